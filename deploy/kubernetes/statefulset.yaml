@@ -1,0 +1,91 @@
+# Frond with a volume for each node. A pod keeps its name and its worker file, so it takes its
+# worker slot back and can restart while etcd is down. Apply with service.yaml.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: frond
+spec:
+  serviceName: frond-nodes
+  replicas: 3
+  # Nodes do not depend on each other. Updates still replace one pod at a time.
+  podManagementPolicy: Parallel
+  minReadySeconds: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: frond
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: frond
+    spec:
+      # Kubernetes would otherwise set FROND_PORT and FROND_SERVICE_*, which are not settings.
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      # Above FROND_SHUTDOWN_DELAY plus the longest request.
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: frond
+      containers:
+        - name: frond
+          image: registry.example.com/frond:dev
+          ports:
+            - name: http
+              containerPort: 8080
+          envFrom:
+            # FROND_MYSQL_DSN, FROND_ETCD_ENDPOINTS, FROND_ADMIN_TOKEN and FROND_READ_TOKEN.
+            - secretRef:
+                name: frond
+          env:
+            - name: FROND_LOG_FORMAT
+              value: json
+            # Keep serving until every proxy has dropped the pod; longer than the readiness probe takes to fail.
+            - name: FROND_SHUTDOWN_DELAY
+              value: 5s
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 1
+            timeoutSeconds: 1
+            failureThreshold: 2
+          # Slow to give up, and blind to the stores: a restart throws the buffers away.
+          livenessProbe:
+            httpGet:
+              path: /livez
+              port: http
+            periodSeconds: 10
+            timeoutSeconds: 3
+            failureThreshold: 6
+          resources:
+            requests:
+              cpu: 250m
+              memory: 64Mi
+            limits:
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: data
+              mountPath: /data
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests:
+            storage: 1Gi
