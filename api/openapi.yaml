@@ -2,10 +2,888 @@ openapi: 3.0.3
 info:
   title: Frond
   version: "1"
+  license:
+    name: Apache-2.0
+    url: https://www.apache.org/licenses/LICENSE-2.0
+  description: |
+    Unique IDs over HTTP. No ID is issued twice; gaps are allowed.
+
+    In JSON answers an ID, a `max_id` and a range bound are strings, because JavaScript rounds
+    integers above 2^53. Requests may give them as strings or as numbers.
+
+    Errors are `application/problem+json` (RFC 9457) with a stable `code`. Besides the statuses
+    listed for it, any route may answer 405 (with `Allow`) to another method, 413 to a body over
+    64 KiB, 431 to headers over 16 KiB, and 500. An unknown path is a 404 with the code `not_found`.
+servers:
+  - url: /
+tags:
+  - name: IDs
+    description: |
+      Open unless `FROND_CLIENT_TOKENS` is set. The `get` routes take GET and POST, with or without
+      a trailing slash, and ignore query parameters that they do not know.
+  - name: Tags
+    description: The admin token opens all of these, and the read token the GET routes.
+  - name: Operations
+    description: Probes, figures and the console.
+
 paths:
-  /livez:
+  /api/segment/get/{key}:
+    parameters:
+      - $ref: "#/components/parameters/tag"
+      - $ref: "#/components/parameters/count"
+      - $ref: "#/components/parameters/format"
     get:
-      operationId: livez
+      tags: [IDs]
+      operationId: getSegmentIDs
+      summary: Take the next IDs of a tag
+      security: &client [{}, {clientToken: []}, {adminToken: []}]
+      responses: &idResponses
+        "200": {$ref: "#/components/responses/IDs"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+    post:
+      tags: [IDs]
+      operationId: postSegmentIDs
+      summary: The same as GET
+      security: *client
+      responses: *idResponses
+
+  /api/snowflake/get/{key}:
+    parameters:
+      - name: key
+        in: path
+        required: true
+        description: Any key, unless the layout has business bits; then one of `FROND_SNOWFLAKE_BUSINESS`.
+        schema: {type: string}
+        example: demo
+      - $ref: "#/components/parameters/count"
+      - $ref: "#/components/parameters/format"
+    get:
+      tags: [IDs]
+      operationId: getSnowflakeIDs
+      summary: Take snowflake IDs
+      security: *client
+      responses: *idResponses
+    post:
+      tags: [IDs]
+      operationId: postSnowflakeIDs
+      summary: The same as GET
+      security: *client
+      responses: *idResponses
+
+  /api/uuid/get:
+    parameters:
+      - name: version
+        in: query
+        description: Version 7 rises with time; version 4 is random.
+        schema: {type: integer, enum: [4, 7], default: 7}
+      - name: compact
+        in: query
+        description: Drop the hyphens.
+        schema: {type: boolean, default: false}
+      - $ref: "#/components/parameters/count"
+      - $ref: "#/components/parameters/format"
+    get:
+      tags: [IDs]
+      operationId: getUUIDs
+      summary: Take UUIDs
+      security: *client
+      responses: &uuidResponses
+        "200": {$ref: "#/components/responses/IDs"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+    post:
+      tags: [IDs]
+      operationId: postUUIDs
+      summary: The same as GET
+      security: *client
+      responses: *uuidResponses
+
+  /api/segment/lease/{key}:
+    post:
+      tags: [IDs]
+      operationId: leaseRange
+      summary: Take a range of a plain tag, to serve from the caller's memory
+      description: A strict or formatted tag answers 409.
+      security: *client
+      parameters:
+        - $ref: "#/components/parameters/tag"
+        - name: size
+          in: query
+          required: true
+          description: The length of the range, unless the tag's `max_step` or `max_value` cuts it short.
+          schema: {type: integer, minimum: 1, maximum: 100000000}
       responses:
         "200":
-          description: The process is running.
+          description: The caller owns `[start, end)`.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Lease"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/snowflake/decode/{id}:
+    get:
+      tags: [IDs]
+      operationId: decodeSnowflakeID
+      summary: Take a snowflake ID apart, by this node's layout
+      security: *client
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema: {$ref: "#/components/schemas/Decimal"}
+          example: "1256557484213448722"
+      responses:
+        "200":
+          description: The fields of the ID.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SnowflakeParts"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /decodeSnowflakeId:
+    get:
+      tags: [IDs]
+      operationId: decodeSnowflakeIDAsLeaf
+      summary: Take a snowflake ID apart, in Leaf's form
+      security: *client
+      parameters:
+        - name: snowflakeId
+          in: query
+          required: true
+          schema: {$ref: "#/components/schemas/Decimal"}
+          example: "1256557484213448722"
+      responses:
+        "200":
+          description: The fields of the ID.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LeafSnowflakeParts"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/tags:
+    get:
+      tags: [Tags]
+      operationId: listTags
+      summary: List tags, in the byte order of their names
+      security: &reader [{readToken: []}, {adminToken: []}]
+      parameters:
+        - name: q
+          in: query
+          description: Keep the tags whose name or description contains this.
+          schema: {type: string}
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+        - name: after
+          in: query
+          description: The `next` of the page before.
+          schema: {type: string}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TagPage"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+    post:
+      tags: [Tags]
+      operationId: addTag
+      summary: Add a tag
+      description: A name that was removed keeps its kind, and continues above the IDs it has issued.
+      security: &admin [{adminToken: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewTag"}
+            examples:
+              plain:
+                value: {biz_tag: order, max_id: "5000", description: Shop orders}
+              formatted:
+                value:
+                  biz_tag: sale
+                  format: {prefix: SO, date: YYYYMMDD, time_zone: Asia/Shanghai, digits: 10, scramble: true}
+      responses:
+        "201": {$ref: "#/components/responses/Tag"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/tags/{key}:
+    parameters:
+      - $ref: "#/components/parameters/tag"
+    get:
+      tags: [Tags]
+      operationId: showTag
+      summary: Show a tag
+      security: *reader
+      responses:
+        "200": {$ref: "#/components/responses/Tag"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+    patch:
+      tags: [Tags]
+      operationId: changeTag
+      summary: Change a tag
+      description: "`max_id` only moves up, and `strict` and `format` never change: either is a 409."
+      security: *admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TagChange"}
+            example: {step: 5000, max_value: null}
+      responses:
+        "200": {$ref: "#/components/responses/Tag"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+    delete:
+      tags: [Tags]
+      operationId: removeTag
+      summary: Remove a tag
+      security: *admin
+      responses:
+        "204":
+          description: Removed. Every node that reaches the database stops serving the tag within five seconds.
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/tags/{key}/decode/{id}:
+    get:
+      tags: [Tags]
+      operationId: decodeFormattedID
+      summary: Show the date and the counter behind a formatted ID
+      security: *reader
+      parameters:
+        - $ref: "#/components/parameters/tag"
+        - name: id
+          in: path
+          required: true
+          schema: {type: string}
+      responses:
+        "200":
+          description: The parts of the ID.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FormattedParts"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/status:
+    get:
+      tags: [Operations]
+      operationId: showStatus
+      summary: Show this node's stores, worker, clock and buffers
+      security: *reader
+      parameters:
+        - name: tag
+          in: query
+          description: Keep only these tags. Without it, the 1,000 busiest are listed.
+          schema:
+            type: array
+            items: {type: string}
+      responses:
+        "200":
+          description: The node as it is now.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Status"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/workers:
+    get:
+      tags: [Operations]
+      operationId: listWorkers
+      summary: List the worker slots in use
+      security: *reader
+      responses:
+        "200":
+          description: The slots of the cluster, or the one worker of a standalone node.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Workers"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /metrics:
+    get:
+      tags: [Operations]
+      operationId: showMetrics
+      summary: Prometheus metrics
+      description: Behind a token, because the figures give away business volume.
+      security: *reader
+      responses:
+        "200":
+          description: The Prometheus text format.
+          content:
+            text/plain:
+              schema: {type: string}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /livez:
+    get:
+      tags: [Operations]
+      operationId: probeLiveness
+      summary: Whether the process runs
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/OK"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /readyz:
+    get:
+      tags: [Operations]
+      operationId: probeReadiness
+      summary: Whether the node should get requests
+      description: |
+        Turns 200 when segment and snowflake IDs, as far as configured, can both be issued, or after
+        five seconds if one can. It stays 200 until the node drains or can issue neither, so that a
+        store outage does not take every node out of its load balancer.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/OK"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /openapi.yaml:
+    get:
+      tags: [Operations]
+      operationId: showOpenAPI
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.0.
+          content:
+            application/yaml: {}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /console/:
+    get:
+      tags: [Operations]
+      operationId: showConsole
+      summary: The console
+      description: Its files are open. The page asks for a token and calls the routes above.
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html: {}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /:
+    get:
+      tags: [Operations]
+      operationId: redirectRoot
+      summary: Go to the console
+      security: []
+      responses: &toConsole
+        "302":
+          description: To `/console/`.
+          headers:
+            Location:
+              required: true
+              schema: {type: string}
+        default: {$ref: "#/components/responses/OtherProblem"}
+  /cache:
+    get:
+      tags: [Operations]
+      operationId: redirectCache
+      summary: Leaf's page of buffers; goes to the console
+      security: []
+      responses: *toConsole
+  /db:
+    get:
+      tags: [Operations]
+      operationId: redirectDB
+      summary: Leaf's page of rows; goes to the console
+      security: []
+      responses: *toConsole
+
+components:
+  securitySchemes:
+    adminToken:
+      type: http
+      scheme: bearer
+      description: "`FROND_ADMIN_TOKEN`, or the contents of `admin.token` in the data directory."
+    readToken:
+      type: http
+      scheme: bearer
+      description: "`FROND_READ_TOKEN`."
+    clientToken:
+      type: http
+      scheme: bearer
+      description: One of `FROND_CLIENT_TOKENS`.
+
+  parameters:
+    tag:
+      name: key
+      in: path
+      required: true
+      description: The tag's name, percent-encoded. It must match exactly.
+      schema: {$ref: "#/components/schemas/TagName"}
+      example: demo
+    count:
+      name: count
+      in: query
+      description: Take this many IDs, all of them or none.
+      schema: {type: integer, minimum: 1, maximum: 100000}
+    format:
+      name: format
+      in: query
+      description: Answer with a JSON object. The body never depends on `Accept`.
+      schema: {type: string, enum: [json]}
+
+  responses:
+    IDs:
+      description: |
+        The bare ID with no newline; with `count`, each ID followed by a newline, in the order issued.
+        With `format=json`, an object.
+      headers:
+        Cache-Control:
+          required: true
+          schema: {type: string, enum: [no-store]}
+      content:
+        text/plain:
+          schema: {type: string, pattern: '^(\S+|(\S+\n)+)$'}
+          example: "1001"
+        application/json:
+          schema:
+            oneOf:
+              - $ref: "#/components/schemas/OneID"
+              - $ref: "#/components/schemas/ManyIDs"
+              - type: integer
+                format: int64
+                description: As from Leaf, a bare number is labelled JSON when `Accept` lists `application/json` first.
+    Tag:
+      description: The tag as it is stored.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Tag"}
+    OK:
+      description: Yes.
+      content:
+        text/plain:
+          schema: {type: string, enum: [ok]}
+    InvalidRequest:
+      description: "`invalid_request`: `detail` names the parameter or the field."
+      content: &problem
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Unauthorized:
+      description: "`unauthorized`: no token, or one that this node does not know."
+      content: *problem
+    Forbidden:
+      description: "`forbidden`: the token is known but does not open this route."
+      content: *problem
+    NotFound:
+      description: "`unknown_tag`: there is no such tag or key."
+      content: *problem
+    Conflict:
+      description: "`tag_exists`; `exhausted` when too few IDs are left; `conflict` when the tag's kind or state rules the request out."
+      content: *problem
+    NotConfigured:
+      description: "`not_configured`: this kind of ID is off on this node, and `detail` names the setting."
+      content: *problem
+    Unavailable:
+      description: "`unavailable`: a store does not answer, or the node cannot prove that an ID is new. Try another node."
+      headers:
+        Retry-After:
+          required: true
+          description: Seconds.
+          schema: {type: integer, minimum: 1}
+      content: *problem
+    OtherProblem:
+      description: "`too_large` (413, 431), `internal` (500), or another refusal."
+      content: *problem
+
+  schemas:
+    Decimal:
+      type: string
+      pattern: "^[0-9]{1,19}$"
+      description: An integer of up to 63 bits.
+    DecimalOrNumber:
+      oneOf:
+        - $ref: "#/components/schemas/Decimal"
+        - {type: integer, format: int64, minimum: 0}
+    Time:
+      type: string
+      format: date-time
+    TagName:
+      type: string
+      minLength: 1
+      maxLength: 128
+      description: Any script; no `/`, no control characters, no space at either end; not `.` or `..`.
+    TagKind:
+      type: string
+      enum: [plain, strict, formatted]
+      description: "`formatted` whenever the tag has a format, strict or not."
+    Description:
+      type: string
+      maxLength: 256
+    Step:
+      type: integer
+      minimum: 1
+      maximum: 2147483647
+      description: The smallest range that a node fetches; 1000 unless given.
+
+    Problem:
+      type: object
+      additionalProperties: false
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer, minimum: 400, maximum: 599}
+        code:
+          type: string
+          enum:
+            - invalid_request
+            - unauthorized
+            - forbidden
+            - unknown_tag
+            - not_found
+            - method_not_allowed
+            - tag_exists
+            - conflict
+            - exhausted
+            - too_large
+            - internal
+            - not_configured
+            - unavailable
+        detail: {type: string, minLength: 1, description: The cause and the way out.}
+        errorMsg: {type: string, description: "The same as `detail`, on `/decodeSnowflakeId` only, for Leaf's clients."}
+
+    OneID:
+      type: object
+      additionalProperties: false
+      required: [id]
+      properties:
+        id: {type: string, example: "1001"}
+    ManyIDs:
+      type: object
+      additionalProperties: false
+      required: [ids]
+      properties:
+        ids:
+          type: array
+          minItems: 1
+          items: {type: string}
+          example: ["1001", "1002"]
+    Lease:
+      type: object
+      additionalProperties: false
+      required: [start, end]
+      properties:
+        start: {$ref: "#/components/schemas/Decimal"}
+        end: {$ref: "#/components/schemas/Decimal"}
+    SnowflakeParts:
+      type: object
+      additionalProperties: false
+      required: [id, time, worker_id, sequence]
+      properties:
+        id: {$ref: "#/components/schemas/Decimal"}
+        time: {$ref: "#/components/schemas/Time"}
+        datacenter_id: {type: integer, description: Where the layout has datacenter bits.}
+        worker_id: {type: integer}
+        business: {type: integer, description: Where the layout has business bits.}
+        sequence: {type: integer}
+    LeafSnowflakeParts:
+      type: object
+      additionalProperties: false
+      required: [workerId, sequenceId, timestamp]
+      properties:
+        workerId: {$ref: "#/components/schemas/Decimal"}
+        sequenceId: {$ref: "#/components/schemas/Decimal"}
+        timestamp:
+          type: string
+          description: Unix milliseconds, then the same time in the server's zone.
+          example: 1588421624602(2020-05-02 12:13:44.602)
+    FormattedParts:
+      type: object
+      additionalProperties: false
+      required: [id, counter]
+      properties:
+        id: {type: string}
+        date: {type: string, description: As the ID shows it; absent when the format has no date.}
+        counter: {$ref: "#/components/schemas/Decimal"}
+
+    Format:
+      type: object
+      description: An ID is the prefix, the date, then the counter. Each period of the date has a counter of its own.
+      additionalProperties: false
+      required: [digits]
+      properties:
+        prefix: {type: string, maxLength: 32, description: "Letters, digits and `- _ . : # + @`."}
+        date: {type: string, enum: [YYYY, YYYYMM, YYYYMMDD, YYMM, YYMMDD], description: Needs `time_zone` and allows no `max_id`.}
+        time_zone: {type: string, example: Asia/Shanghai}
+        digits: {type: integer, minimum: 1, maximum: 18}
+        scramble: {type: boolean, description: Hide the counter behind a permutation. Needs 6 digits or more and excludes `strict`.}
+    Tag:
+      type: object
+      additionalProperties: false
+      required: [biz_tag, kind, step, description, strict]
+      properties:
+        biz_tag: {type: string}
+        kind: {$ref: "#/components/schemas/TagKind"}
+        max_id:
+          type: string
+          pattern: "^-?[0-9]{1,19}$"
+          description: The next ID that no node has taken; absent on a dated tag. Only SQL can make it negative.
+        step: {type: integer}
+        description: {type: string}
+        max_step: {type: integer, format: int64, minimum: 1}
+        max_value: {$ref: "#/components/schemas/Decimal"}
+        strict: {type: boolean}
+        format: {$ref: "#/components/schemas/Format"}
+    TagPage:
+      type: object
+      additionalProperties: false
+      required: [tags, next]
+      properties:
+        tags:
+          type: array
+          items: {$ref: "#/components/schemas/Tag"}
+        next: {type: string, description: Pass it as `after`. Empty on the last page.}
+    NewTag:
+      type: object
+      additionalProperties: false
+      required: [biz_tag]
+      properties:
+        biz_tag: {$ref: "#/components/schemas/TagName"}
+        max_id:
+          description: The first ID; 1 unless given.
+          allOf: [{$ref: "#/components/schemas/DecimalOrNumber"}]
+        step: {$ref: "#/components/schemas/Step"}
+        description: {$ref: "#/components/schemas/Description"}
+        max_step: {type: integer, format: int64, minimum: 0, description: The largest range that a node fetches.}
+        max_value:
+          description: The last ID, for narrow columns.
+          allOf: [{$ref: "#/components/schemas/DecimalOrNumber"}]
+        strict: {type: boolean, description: Each ID is larger than every ID that any node has returned.}
+        format: {$ref: "#/components/schemas/Format"}
+    TagChange:
+      type: object
+      additionalProperties: false
+      properties:
+        max_id: {$ref: "#/components/schemas/DecimalOrNumber"}
+        step: {$ref: "#/components/schemas/Step"}
+        description: {$ref: "#/components/schemas/Description"}
+        max_step: {type: integer, format: int64, minimum: 0, nullable: true, description: 0 or null clears it.}
+        max_value:
+          description: 0 or null clears it.
+          oneOf:
+            - $ref: "#/components/schemas/Decimal"
+            - {type: integer, format: int64, minimum: 0, nullable: true}
+          nullable: true
+        strict: {type: boolean, description: Accepted only as it is stored.}
+        format: {$ref: "#/components/schemas/Format"}
+
+    Status:
+      type: object
+      additionalProperties: false
+      required: [node, version, time, started_at, ready, draining, stores, layout, clock, issued, tags]
+      properties:
+        node: {type: string}
+        version: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        started_at: {$ref: "#/components/schemas/Time"}
+        ready: {type: boolean}
+        draining: {type: boolean}
+        stores:
+          type: object
+          description: A store that is not configured is absent.
+          additionalProperties: false
+          properties:
+            database: {$ref: "#/components/schemas/DatabaseHealth"}
+            etcd: {$ref: "#/components/schemas/EtcdHealth"}
+        segment: {$ref: "#/components/schemas/SegmentStatus"}
+        worker: {$ref: "#/components/schemas/WorkerStatus"}
+        layout: {$ref: "#/components/schemas/Layout"}
+        clock:
+          type: object
+          additionalProperties: false
+          required: [steps, ahead_ms]
+          properties:
+            steps: {type: integer, description: How often the wall clock has jumped since the start.}
+            ahead_ms: {type: integer, format: int64, description: The last snowflake timestamp minus the wall clock.}
+        issued:
+          type: object
+          description: IDs since the start.
+          additionalProperties: false
+          required: [segment, lease, snowflake, uuid]
+          properties:
+            segment: {$ref: "#/components/schemas/Decimal"}
+            lease: {$ref: "#/components/schemas/Decimal"}
+            snowflake: {$ref: "#/components/schemas/Decimal"}
+            uuid: {$ref: "#/components/schemas/Decimal"}
+        tags:
+          type: array
+          description: Only tags in use on this node.
+          items: {$ref: "#/components/schemas/TagStatus"}
+    DatabaseHealth:
+      type: object
+      additionalProperties: false
+      required: [kind, up]
+      properties:
+        kind: {type: string, enum: [mysql, sqlite]}
+        up: {type: boolean}
+        host: {type: string, description: The host in use.}
+        writable_hosts:
+          type: array
+          description: More than one is a fault.
+          items: {type: string}
+        error: {type: string}
+    EtcdHealth:
+      type: object
+      additionalProperties: false
+      required: [up]
+      properties:
+        up: {type: boolean}
+        error: {type: string}
+    SegmentStatus:
+      type: object
+      description: Absent where segment IDs are off.
+      additionalProperties: false
+      required: [tags_in_use, rewinds, unpublished_marks, cover_seconds]
+      properties:
+        tags_in_use: {type: integer}
+        rewinds: {type: integer, description: How often a `max_id` was found below its fence since the start.}
+        unpublished_marks: {type: boolean, description: Whether the node has taken ranges that etcd's fence does not yet know.}
+        cover_seconds: {type: number, description: How long a database outage the buffers are sized for.}
+    WorkerStatus:
+      type: object
+      description: Absent where snowflake IDs are off. Without a slot it has only `serving` and `error`.
+      additionalProperties: false
+      required: [serving]
+      properties:
+        serving: {type: boolean}
+        source: {type: string, enum: [etcd, file, standalone]}
+        worker_id: {type: integer}
+        datacenter_id: {type: integer}
+        ceiling:
+          description: The last timestamp that the node may issue; absent on a standalone node.
+          allOf: [{$ref: "#/components/schemas/Time"}]
+        mark:
+          description: At or above every timestamp issued, and synced to the worker file.
+          allOf: [{$ref: "#/components/schemas/Time"}]
+        error: {type: string}
+    Layout:
+      type: object
+      additionalProperties: false
+      required: [epoch, time_bits, datacenter_bits, worker_bits, business_bits, sequence_bits, ends_at]
+      properties:
+        epoch: {$ref: "#/components/schemas/Time"}
+        time_bits: {type: integer}
+        datacenter_bits: {type: integer}
+        worker_bits: {type: integer}
+        business_bits: {type: integer}
+        sequence_bits: {type: integer}
+        ends_at: {$ref: "#/components/schemas/Time"}
+    TagStatus:
+      type: object
+      additionalProperties: false
+      required: [biz_tag, kind, issued, rate, buffered, space_used]
+      properties:
+        biz_tag: {type: string}
+        kind: {$ref: "#/components/schemas/TagKind"}
+        issued: {$ref: "#/components/schemas/Decimal"}
+        rate: {type: number, minimum: 0, description: IDs a second over about the last minute.}
+        buffered: {$ref: "#/components/schemas/Decimal"}
+        seconds_left:
+          type: number
+          minimum: 0
+          description: How long the buffers would last if the database stopped now; absent when the tag is idle or strict.
+        space_used: {type: number, minimum: 0, maximum: 1}
+        period: {type: string, description: "The date in use, on a dated tag."}
+        ranges:
+          type: array
+          description: The range in use, then any in reserve. A strict tag has none.
+          items:
+            type: object
+            additionalProperties: false
+            required: [start, next, end]
+            properties:
+              start: {$ref: "#/components/schemas/Decimal"}
+              next: {$ref: "#/components/schemas/Decimal"}
+              end: {$ref: "#/components/schemas/Decimal"}
+        error: {type: string, description: Why the last fetch failed.}
+
+    Workers:
+      type: object
+      additionalProperties: false
+      required: [free_slots, workers]
+      properties:
+        free_slots: {type: integer, minimum: 0}
+        workers:
+          type: array
+          items: {$ref: "#/components/schemas/Slot"}
+    Slot:
+      type: object
+      description: The holder may issue timestamps above `floor` and up to `ceiling`. A standalone worker has neither.
+      additionalProperties: false
+      required: [worker_id, node, live, self]
+      properties:
+        worker_id: {type: integer}
+        datacenter_id: {type: integer}
+        node: {type: string}
+        live: {type: boolean, description: Whether the holder's lease is alive.}
+        self: {type: boolean, description: Whether the holder is the node that answers.}
+        floor: {$ref: "#/components/schemas/Time"}
+        ceiling: {$ref: "#/components/schemas/Time"}
+        clock_skew_ms:
+          type: integer
+          format: int64
+          description: The holder's clock minus this node's; absent until measured, or when not live.
