@@ -37,7 +37,7 @@ type Etcd struct {
 // StartEtcd starts a cluster and waits until it has a leader.
 func (b *Bed) StartEtcd(spec EtcdSpec) *Etcd {
 	b.owner.Helper()
-	binary := b.installEtcd()
+	binary := b.EtcdServer()
 	e := &Etcd{bed: b, spec: spec}
 	var peers []string
 	for i := range max(spec.Members, 1) {

@@ -50,12 +50,12 @@ func (b *Bed) preferredFlavor() flavor {
 
 func (b *Bed) mysqlFlavor() flavor {
 	b.owner.Helper()
-	tree := b.installMySQL()
+	mysqld := b.MySQLServer()
 	flags := serverFlags("--innodb-redo-log-capacity=16M", "--loose-mysqlx=OFF")
 	f := flavor{
 		name: "mysql",
 		command: func(args ...string) *exec.Cmd {
-			return exec.Command(filepath.Join(tree, "bin/mysqld"), slices.Concat(flags, args)...)
+			return exec.Command(mysqld, slices.Concat(flags, args)...)
 		},
 		replication: []string{
 			"--gtid-mode=ON",

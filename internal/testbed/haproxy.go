@@ -63,21 +63,21 @@ func (h *HAProxy) Disable(addr string) {
 	h.order("shutdown sessions server pool/" + addr)
 }
 
-// WaitUsing waits until the health checks of the server at addr have put it in use.
-func (h *HAProxy) WaitUsing(addr string) {
+// WaitStatus waits until health checks have found the server at addr "UP" or "DOWN".
+func (h *HAProxy) WaitStatus(addr, status string) {
 	h.bed.owner.Helper()
-	h.await("use "+addr, func() error {
+	h.await("find "+addr+" "+status, func() error {
 		const statusColumn = 17
 		stats, err := h.ask("show stat")
 		if err != nil {
 			return err
 		}
 		for line := range strings.Lines(stats) {
-			if strings.HasPrefix(line, "pool,"+addr+",") && strings.Split(line, ",")[statusColumn] == "UP" {
+			if strings.HasPrefix(line, "pool,"+addr+",") && strings.Split(line, ",")[statusColumn] == status {
 				return nil
 			}
 		}
-		return fmt.Errorf("not up:\n%s", stats)
+		return fmt.Errorf("it reports:\n%s", stats)
 	})
 }
 

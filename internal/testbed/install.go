@@ -60,8 +60,8 @@ func (b *Bed) BuildFrond() string {
 	return binary
 }
 
-// installEtcd builds the version that tools/go.mod names.
-func (b *Bed) installEtcd() string {
+// EtcdServer returns the path of etcd, built at the version that tools/go.mod names.
+func (b *Bed) EtcdServer() string {
 	b.owner.Helper()
 	tools := filepath.Join(b.Root(), "tools")
 	module, err := os.ReadFile(filepath.Join(tools, "go.mod"))
@@ -80,11 +80,13 @@ func (b *Bed) mysqlAtHand() bool {
 	return err == nil || exists(filepath.Join(b.cacheDir(), mysqlCacheName+".complete"))
 }
 
-func (b *Bed) installMySQL() string {
+// MySQLServer returns the path of MySQL 8.4's mysqld.
+func (b *Bed) MySQLServer() string {
 	b.owner.Helper()
-	return b.cached(mysqlCacheName, func(dir string) {
+	tree := b.cached(mysqlCacheName, func(dir string) {
 		b.run(exec.Command("micromamba", "create", "-y", "-p", dir, "-c", "conda-forge", "mysql-server=8.4"))
 	})
+	return filepath.Join(tree, "bin/mysqld")
 }
 
 // installDebian unpacks a Debian package, with the libraries it needs and this

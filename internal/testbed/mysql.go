@@ -2,6 +2,8 @@ package testbed
 
 import (
 	"database/sql"
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -14,8 +16,9 @@ import (
 // MySQL is one MySQL or MariaDB server. Its root has no password.
 type MySQL struct {
 	*Process
-	flavor flavor
-	root   *sql.DB
+	flavor   flavor
+	root     *sql.DB
+	serverID uint32
 }
 
 // StartMySQL starts MySQL 8.4, or MariaDB where only Debian's packages are at
@@ -51,7 +54,7 @@ func (b *Bed) newMySQL(f flavor, flags ...string) *MySQL {
 			"--tmpdir=" + m.dir,
 			"--bind-address=" + host,
 			"--port=" + port,
-			"--server-id=" + port,
+			fmt.Sprint("--server-id=", m.serverID),
 			"--socket=socket", // relative, since a socket's path has a short limit
 		}, flags...)...)
 	}
@@ -60,12 +63,13 @@ func (b *Bed) newMySQL(f flavor, flags ...string) *MySQL {
 	return m
 }
 
-// copyData fills the stopped server's data directory from another, leaving out
-// the file that would give both the same server_uuid.
+// copyData fills the stopped server's data directory from another, and gives it
+// a new identity: a replica skips transactions that bear its own.
 func (m *MySQL) copyData(from string) {
 	m.bed.owner.Helper()
 	m.bed.CopyDir(from, m.dataDir())
 	m.bed.must(os.RemoveAll(filepath.Join(m.dataDir(), "auto.cnf")), "drop the server's identity")
+	m.serverID = 1 + rand.Uint32N(1<<31)
 }
 
 // Exec runs statements as root.

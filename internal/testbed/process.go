@@ -49,6 +49,16 @@ func (b *Bed) newProcess(label string) *Process {
 	return p
 }
 
+// NewProcess prepares any other program, whose command runs in a directory of its
+// own. The bed cannot tell when it is up, so Start waits no longer than Launch.
+func (b *Bed) NewProcess(label string, command func(dir string) *exec.Cmd) *Process {
+	b.owner.Helper()
+	p := b.newProcess(label)
+	p.command = func() *exec.Cmd { return command(p.dir) }
+	p.answers = func() error { return nil }
+	return p
+}
+
 // spawn starts cmd so that the kernel kills it when this process dies, however
 // it dies. The kernel watches the thread that forked, so that thread is held
 // until the child has exited.
