@@ -1,0 +1,54 @@
+-- Frond's tables. Frond creates the missing ones itself if its user may, and
+-- never alters one. Plain tags need only leaf_alloc, with SELECT and UPDATE.
+
+-- One row for each plain tag, in the form that Meituan Leaf uses.
+CREATE TABLE IF NOT EXISTS leaf_alloc (
+  biz_tag     VARCHAR(128) NOT NULL DEFAULT '',
+  max_id      BIGINT       NOT NULL DEFAULT 1,
+  step        INT          NOT NULL,
+  description VARCHAR(256) DEFAULT NULL,
+  update_time TIMESTAMP    NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP,
+  PRIMARY KEY (biz_tag)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
+
+-- What leaf_alloc has no column for, and the whole of each strict or formatted
+-- tag. A row stays when its tag is removed: never delete one.
+CREATE TABLE IF NOT EXISTS frond_tag (
+  biz_tag      VARCHAR(128) COLLATE utf8mb4_bin NOT NULL,
+  folded       VARCHAR(128) COLLATE utf8mb4_bin NOT NULL, -- biz_tag in lower case
+  plain        BOOLEAN      NOT NULL,
+  removed      BOOLEAN      NOT NULL,
+  floor_id     BIGINT       NOT NULL, -- no ID below this is issued
+  max_step     BIGINT       NOT NULL, -- 0 for none
+  max_value    BIGINT       NOT NULL, -- 0 for none
+  -- The rest is unused for a plain tag.
+  max_id       BIGINT       NOT NULL,
+  step         INT          NOT NULL,
+  description  VARCHAR(256) NOT NULL,
+  is_strict    BOOLEAN      NOT NULL,
+  prefix       VARCHAR(32)  NOT NULL,
+  date_format  VARCHAR(8)   NOT NULL,
+  time_zone    VARCHAR(64)  NOT NULL,
+  digits       INT          NOT NULL,
+  scramble_key VARCHAR(32)  NOT NULL, -- hex, and empty unless scrambled
+  update_time  TIMESTAMP    NOT NULL DEFAULT CURRENT_TIMESTAMP,
+  PRIMARY KEY (biz_tag),
+  KEY frond_tag_folded (folded),
+  KEY frond_tag_plain (plain, removed, biz_tag)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
+
+-- One counter for each period of a dated tag.
+CREATE TABLE IF NOT EXISTS frond_counter (
+  biz_tag   VARCHAR(128) COLLATE utf8mb4_bin NOT NULL,
+  period_id INT          NOT NULL, -- the date as IDs show it
+  max_id    BIGINT       NOT NULL,
+  PRIMARY KEY (biz_tag, period_id)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
+
+-- The version of the frond_ tables is the highest one here.
+CREATE TABLE IF NOT EXISTS frond_schema (
+  version INT NOT NULL,
+  PRIMARY KEY (version)
+) ENGINE = InnoDB;
+
+INSERT IGNORE INTO frond_schema (version) VALUES (1);

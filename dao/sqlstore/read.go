@@ -1,0 +1,154 @@
+package sqlstore
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/frond-id/frond/service/segment"
+	"github.com/frond-id/frond/service/tag"
+)
+
+// Tags implements catalog.Store.
+func (s *Store) Tags(ctx context.Context, names []string) (tags map[string]tag.Tag, err error) {
+	err = s.transact(ctx, func(tx *gorm.DB, _ server) error {
+		tags, err = readTags(tx, names)
+		return err
+	})
+	return tags, err
+}
+
+func readTags(tx *gorm.DB, names []string) (map[string]tag.Tag, error) {
+	tagRows, err := findTagRows(tx, names...)
+	if err != nil {
+		return nil, err
+	}
+	found := make(map[string]rows, len(names))
+	for i, row := range tagRows {
+		found[row.BizTag] = rows{frond: &tagRows[i]}
+	}
+	// The name of a tag with its own row need not fit leaf_alloc's character set.
+	if plain := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name].ownRow() }); len(plain) > 0 {
+		leaves, err := findLeaves(tx, plain...)
+		if err != nil {
+			return nil, err
+		}
+		for i, row := range leaves {
+			found[row.BizTag] = rows{leaf: &leaves[i], frond: found[row.BizTag].frond}
+		}
+	}
+	tags := make(map[string]tag.Tag, len(names))
+	for _, name := range names {
+		if r := found[name]; r.exists() {
+			tags[name] = r.tag()
+		}
+	}
+	return tags, nil
+}
+
+// ownTags selects the strict and formatted tags.
+func ownTags(tx *gorm.DB) *gorm.DB { return tx.Table("frond_tag").Where("plain = 0 AND removed = 0") }
+
+// pluckBoth returns one column of two queries, on leaf_alloc and on frond_tag.
+func (s *Store) pluckBoth(ctx context.Context, column string, queries func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB)) ([]string, error) {
+	var fromLeaves, fromOwn []string
+	err := s.transact(ctx, func(tx *gorm.DB, _ server) error {
+		leaves, own := queries(tx.Table("leaf_alloc"), ownTags(tx))
+		if err := leaves.Select(column).Scan(&fromLeaves).Error; err != nil {
+			return err
+		}
+		return optional(own.Select(column).Scan(&fromOwn).Error)
+	})
+	return append(fromOwn, fromLeaves...), err
+}
+
+// Digest implements catalog.Store.
+func (s *Store) Digest(ctx context.Context) (string, error) {
+	digests, err := s.pluckBoth(ctx, s.dialect.digest, func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB) { return leaves, own })
+	return strings.Join(digests, " "), err
+}
+
+// EachName implements catalog.Store.
+func (s *Store) EachName(ctx context.Context, visit func(string)) error {
+	each := func(query *gorm.DB) error {
+		result, err := query.Select("biz_tag").Rows()
+		if err != nil {
+			return err
+		}
+		defer func() { _ = result.Close() }() // Err below reports what Close would
+		var name string
+		for result.Next() {
+			if err := result.Scan(&name); err != nil {
+				return err
+			}
+			visit(name)
+		}
+		return result.Err()
+	}
+	return s.transact(ctx, func(tx *gorm.DB, _ server) error {
+		if err := each(tx.Table("leaf_alloc").Where("biz_tag IS NOT NULL")); err != nil {
+			return err
+		}
+		return optional(each(ownTags(tx)))
+	})
+}
+
+// Active implements catalog.Store.
+func (s *Store) Active(ctx context.Context, limit int) ([]string, error) {
+	recent := func(query *gorm.DB) *gorm.DB {
+		return query.Where("update_time > " + s.dialect.anHourAgo).Order("update_time DESC").Limit(limit)
+	}
+	names, err := s.pluckBoth(ctx, "biz_tag", func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB) {
+		return recent(leaves.Where("max_id > 1")), recent(own.Where("is_strict = 0").
+			Where("date_format = '' OR EXISTS (SELECT 1 FROM frond_counter WHERE frond_counter.biz_tag = frond_tag.biz_tag)"))
+	})
+	return names[:min(len(names), limit)], err
+}
+
+// Names implements catalog.Store.
+func (s *Store) Names(ctx context.Context, search, after string, limit int) ([]string, error) {
+	pattern := "%" + strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(search) + "%"
+	page := func(query *gorm.DB, order string) *gorm.DB {
+		if search != "" {
+			query = query.Where(s.dialect.nameText+" LIKE ? ESCAPE '!' OR "+s.dialect.descriptionText+" LIKE ? ESCAPE '!'", pattern, pattern)
+		}
+		if after != "" {
+			query = query.Where(order+" > ?", after)
+		}
+		return query.Order(order).Limit(limit)
+	}
+	names, err := s.pluckBoth(ctx, "biz_tag", func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB) {
+		return page(leaves, s.dialect.nameBytes), page(own, "biz_tag")
+	})
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return names[:min(len(names), limit)], err
+}
+
+// Counters returns the tags of marks, and the max_id of each counter that has one.
+func (s *Store) Counters(ctx context.Context, marks []segment.Mark) (tags map[string]tag.Tag, maxIDs map[segment.Counter]int64, err error) {
+	var names []string
+	for _, mark := range marks {
+		names = append(names, mark.Tag)
+	}
+	names, maxIDs = slices.Compact(names), map[segment.Counter]int64{}
+	err = s.transact(ctx, func(tx *gorm.DB, _ server) error {
+		if tags, err = readTags(tx, names); err != nil {
+			return err
+		}
+		for name, t := range tags {
+			if !t.Dated() {
+				maxIDs[segment.Counter{Tag: name}] = max(t.MaxID, t.Floor)
+			}
+		}
+		var counters []counterRow
+		err := optional(tx.Where("biz_tag IN ?", names).Find(&counters).Error)
+		for _, c := range counters {
+			maxIDs[segment.Counter{Tag: c.BizTag, Period: c.PeriodID}] = c.MaxID
+		}
+		return err
+	})
+	return tags, maxIDs, err
+}

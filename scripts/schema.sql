@@ -1,0 +1,1 @@
+../dao/sqlstore/mysql.sql

@@ -1,0 +1,133 @@
+// Package tag defines a tag and the rules for adding and changing one.
+package tag
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/format"
+)
+
+// Limits and defaults.
+const (
+	LongestName        = 128
+	LongestDescription = 256
+	DefaultStep        = 1000
+	// LargestStep is what the int column of Leaf's table holds.
+	LargestStep = math.MaxInt32
+	// LastID leaves room for the max_id after it.
+	LastID = math.MaxInt64 - 1
+)
+
+// Tag is a named counter and the rules for taking IDs from it.
+type Tag struct {
+	Name        string
+	Description string
+	// MaxID is the next ID that no node has taken. A dated tag has none.
+	MaxID int64
+	Step  int64
+	// MaxStep and MaxValue are 0 when unset.
+	MaxStep  int64
+	MaxValue int64
+	// Floor is the last max_id that an administrator set. Nodes drop the
+	// buffered IDs below it.
+	Floor int64
+	Kind
+}
+
+// Kind is the part of a tag that never changes and outlives its removal:
+// another permutation over the same digits would collide with issued IDs.
+type Kind struct {
+	Strict bool
+	// Format is the zero Spec for a tag of bare numbers.
+	Format format.Spec
+	// Key scrambles the counter.
+	Key string
+}
+
+// Plain reports whether the tag is one that Leaf could serve.
+func (k Kind) Plain() bool { return !k.Strict && !k.Formatted() }
+
+// Formatted reports whether IDs are written through a format.
+func (k Kind) Formatted() bool { return k.Format != format.Spec{} }
+
+// Dated reports whether each period has a counter of its own.
+func (k Kind) Dated() bool { return k.Format.Date != "" }
+
+// Label names the kind in answers and logs.
+func (k Kind) Label() string {
+	switch {
+	case k.Formatted():
+		return "formatted"
+	case k.Strict:
+		return "strict"
+	}
+	return "plain"
+}
+
+// Fingerprint identifies the kind, key included, without revealing the key.
+// Fences store it, so the bytes that are hashed must never change.
+func (k Kind) Fingerprint() string {
+	f := k.Format
+	sum := sha256.Sum256(fmt.Appendf(nil, "%t/%s/%s/%s/%d/%t/%x", k.Strict, f.Prefix, f.Date, f.TimeZone, f.Digits, f.Scramble, k.Key))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Last returns the highest counter value that may be issued.
+func (t Tag) Last() int64 {
+	last := int64(LastID)
+	if t.Formatted() {
+		last = t.Format.Last()
+	}
+	if t.MaxValue > 0 {
+		last = min(last, t.MaxValue)
+	}
+	return last
+}
+
+// LargestRange returns the most that is fetched ahead of need: max_step, and
+// under a hundredth of the whole space.
+func (t Tag) LargestRange() int64 {
+	largest := (t.Last() - 1) / 100
+	if t.MaxStep > 0 {
+		largest = min(largest, t.MaxStep)
+	}
+	return largest
+}
+
+// Exhausted is the refusal for a tag with too few IDs left.
+func (t Tag) Exhausted() error {
+	way := "use a new tag"
+	if t.Last() == t.MaxValue {
+		way = "raise its max_value, or " + way
+	}
+	return problem.New(problem.Exhausted, "tag %q has too few IDs left: its counter ends at %d; %s", t.Name, t.Last(), way)
+}
+
+// CheckName refuses what no tag can be called.
+func CheckName(name string) error {
+	var fault string
+	switch length := utf8.RuneCountInString(name); {
+	case length < 1 || length > LongestName:
+		fault = fmt.Sprintf("must have 1 to %d characters, not %d", LongestName, length)
+	case !utf8.ValidString(name) || strings.ContainsRune(name, utf8.RuneError):
+		fault = "must be UTF-8"
+	case strings.Contains(name, "/"):
+		fault = `must not contain "/"`
+	case strings.ContainsFunc(name, unicode.IsControl):
+		fault = "must not contain control characters"
+	case strings.TrimSpace(name) != name:
+		fault = "must not start or end with a space"
+	case name == "." || name == "..":
+		fault = `must not be "." or ".."`
+	default:
+		return nil
+	}
+	return problem.New(problem.InvalidRequest, "biz_tag %s", fault)
+}
