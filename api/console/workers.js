@@ -25,7 +25,7 @@ function row(slot, now) {
   return html("tr", {},
     html("th", { scope: "row" }, workerName(slot)),
     html("td", {}, html("bdi", {}, slot.node), slot.self && html("small", {}, " this node")),
-    html("td", {}, slot.live ? badge("Live", "good") : badge(secondsLeft > 0 ? "Reserved" : "Free")),
+    html("td", {}, slot.live ? badge("Live", "good") : badge("Reserved")),
     html("td", { class: "number", title: slot.ceiling ?? "" }, slot.ceiling ? relative(secondsLeft) : "–"),
     html("td", { class: `number ${Math.abs(skewMs) >= notableSkewMs ? "warn" : ""}` },
       skewMs === undefined ? "–" : `${skewMs > 0 ? "+" : ""}${exact(skewMs)} ms`));
