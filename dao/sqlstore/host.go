@@ -47,14 +47,15 @@ type pool struct {
 	size        int
 }
 
-// harden returns dsn with the settings that Frond's guarantees rest on.
-func harden(dsn *mysql.Config, address string) (*mysql.Config, error) {
-	c := dsn.Clone()
+// harden returns the DSN for one host, with the settings that Frond's guarantees rest on.
+func harden(settings MySQL, address string) (*mysql.Config, error) {
+	c := settings.DSN.Clone()
 	if address != c.Addr {
 		c.Net, c.Addr = "tcp", address
-		if c.TLSConfig != "" {
-			c.TLS = nil // made again for the new host's name
-		}
+		c.TLS = nil // the driver makes it again, for this host's name
+	}
+	if settings.TLS != nil {
+		c.TLS, c.AllowFallbackToPlaintext = settings.TLS.Clone(), false
 	}
 	// COMMIT ignores its context, so only these end a wait on a frozen server.
 	c.Timeout, c.ReadTimeout, c.WriteTimeout = checkTimeout, 3*time.Second, 3*time.Second
@@ -76,8 +77,8 @@ func harden(dsn *mysql.Config, address string) (*mysql.Config, error) {
 	return c, c.Apply(mysql.Charset("utf8mb4", ""))
 }
 
-func newHost(dsn *mysql.Config, address string) (*host, error) {
-	config, err := harden(dsn, address)
+func newHost(settings MySQL, address string) (*host, error) {
+	config, err := harden(settings, address)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/status"
 )
 
 const (
@@ -29,6 +30,8 @@ type MySQL struct {
 	DSN *mysql.Config
 	// Hosts replaces the DSN's address, if it is not empty.
 	Hosts []string
+	// TLS replaces the DSN's TLS setting, if it is not nil.
+	TLS *tls.Config
 	// Fenced reports whether etcd's fence is in force. Only then is it safe to
 	// choose between two writable hosts.
 	Fenced func() bool
@@ -47,7 +50,7 @@ type primaries struct {
 }
 
 type primaryState struct {
-	Health
+	status.Database
 	db *gorm.DB
 }
 
@@ -60,7 +63,7 @@ func OpenMySQL(ctx context.Context, settings MySQL) (*Store, error) {
 		p.Hosts = []string{p.DSN.Addr}
 	}
 	for _, address := range p.Hosts {
-		h, err := newHost(p.DSN, address)
+		h, err := newHost(settings, address)
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("mysql.dsn: %w", err), p.close())
 		}
@@ -89,7 +92,7 @@ func (p *primaries) database() (*gorm.DB, error) {
 
 func (p *primaries) inspect(tx *gorm.DB) (server, error) { return inspectMySQL(tx) }
 
-func (p *primaries) health() Health { return p.state.Load().Health }
+func (p *primaries) health() status.Database { return p.state.Load().Database }
 
 func (p *primaries) failed(err error) {
 	if _, refused := errors.AsType[*problem.Error](err); refused {
@@ -134,7 +137,7 @@ func (p *primaries) check(ctx context.Context) {
 	}
 
 	// Two addresses of one server are one writable host.
-	state := &primaryState{Health: Health{Kind: "mysql"}}
+	state := &primaryState{Database: status.Database{Kind: "mysql"}}
 	var writable []*host
 	for _, h := range p.hosts {
 		if h.err == nil && !slices.ContainsFunc(writable, func(other *host) bool { return other.server == h.server }) {
@@ -150,7 +153,7 @@ func (p *primaries) check(ctx context.Context) {
 	} else {
 		state.Err = explain(err)
 	}
-	p.report(p.state.Swap(state).Health, state.Health)
+	p.report(p.state.Swap(state).Database, state.Database)
 }
 
 // choose stays with the host in use while that is writable.
@@ -172,7 +175,7 @@ func (p *primaries) choose(writable []*host) (*host, error) {
 	return nil, p.hosts[0].err
 }
 
-func (p *primaries) report(before, after Health) {
+func (p *primaries) report(before, after status.Database) {
 	if len(after.Writable) > 1 && !slices.Equal(before.Writable, after.Writable) {
 		p.Log.Error("more than one MySQL host is writable", zap.Strings("hosts", after.Writable))
 	}

@@ -15,6 +15,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/status"
 )
 
 //go:embed sqlite.sql
@@ -77,11 +78,11 @@ func (e *embedded) failed(err error) {
 	}
 }
 
-func (e *embedded) health() Health {
+func (e *embedded) health() status.Database {
 	if err := e.broken.Load(); err != nil {
-		return Health{Kind: "sqlite", Err: explain(*err)}
+		return status.Database{Kind: "sqlite", Err: explain(*err)}
 	}
-	return Health{Kind: "sqlite", Server: "sqlite"}
+	return status.Database{Kind: "sqlite", Server: "sqlite"}
 }
 
 func (e *embedded) keep(ctx context.Context) {

@@ -10,6 +10,7 @@ import (
 	"gorm.io/gorm/logger"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/status"
 )
 
 const (
@@ -22,17 +23,6 @@ const (
 	mostBlocked = 8
 )
 
-// Health is what a node knows of its database.
-type Health struct {
-	// Kind is "mysql" or "sqlite".
-	Kind string
-	// Host is the address in use, and Server the identity behind it. Both are
-	// "" while Err is set.
-	Host, Server string
-	Writable     []string
-	Err          error
-}
-
 // backend is what differs between MySQL and SQLite.
 type backend interface {
 	// database returns the database to write to.
@@ -41,7 +31,7 @@ type backend interface {
 	inspect(tx *gorm.DB) (server, error)
 	// failed hears of each transaction that the database failed.
 	failed(error)
-	health() Health
+	health() status.Database
 	keep(context.Context)
 	close() error
 }
@@ -77,7 +67,7 @@ func newStore(b backend, d dialect) *Store {
 }
 
 // Health returns what is known of the database, without asking it.
-func (s *Store) Health() Health { return s.backend.health() }
+func (s *Store) Health() status.Database { return s.backend.health() }
 
 // Keep follows the writable host until ctx ends.
 func (s *Store) Keep(ctx context.Context) { s.backend.keep(ctx) }

@@ -42,12 +42,14 @@ type Usage struct {
 	Name, Kind string
 	// Date is the current period of a dated, buffered tag.
 	Date   string
-	Strict bool
 	Issued int64
 	// Rate is in IDs a second, over about the last minute.
 	Rate     float64
 	Buffered int64
 	Held     []buffer.Held
+	// SecondsLeft is how long the buffers would last at that rate. It is nil for
+	// an idle or a strict tag.
+	SecondsLeft *float64
 	// SpaceUsed is the share of the counter's values that nodes have taken.
 	SpaceUsed float64
 	// Err is why the latest fetch failed, if it did.
@@ -55,11 +57,6 @@ type Usage struct {
 
 	idle       time.Duration
 	fetchedEnd int64
-}
-
-// SecondsLeft returns how long the buffers would last without the database.
-func (u Usage) SecondsLeft() (seconds float64, known bool) {
-	return float64(u.Buffered) / u.Rate, u.Rate > 0 && !u.Strict
 }
 
 // Usages returns the state of every tag in use.
@@ -86,7 +83,7 @@ func (e *entry) report() Usage {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := e.tag.Load()
-	u := Usage{Name: t.Name, Kind: t.Label(), Strict: t.Strict}
+	u := Usage{Name: t.Name, Kind: t.Label()}
 	if e.strict != nil {
 		var last buffer.Range
 		u.Issued, last, u.Err = e.strict.State()
@@ -103,6 +100,9 @@ func (e *entry) report() Usage {
 	now := time.Now()
 	e.usage.sample(now, u.Issued)
 	u.Rate, u.idle = e.usage.rate(), now.Sub(e.usage.usedAt)
+	if u.Rate > 0 && !t.Strict {
+		u.SecondsLeft = new(float64(u.Buffered) / u.Rate)
+	}
 	u.SpaceUsed = min(max(float64(max(t.MaxID, u.fetchedEnd)-1)/float64(t.Last()), 0), 1)
 	return u
 }

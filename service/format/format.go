@@ -79,6 +79,9 @@ func (s Spec) goLayout() string {
 	return ""
 }
 
+// Pattern shows what an ID looks like, with N for each digit of the counter.
+func (s Spec) Pattern() string { return s.Prefix + s.Date + strings.Repeat("N", max(s.Digits, 0)) }
+
 // Last returns the highest counter that the format can show. Counters start at 1.
 func (s Spec) Last() int64 {
 	if s.Scramble {
@@ -137,8 +140,7 @@ func (f *Format) Date(p Period) string {
 
 // Decode returns the date and the counter behind an ID.
 func (f *Format) Decode(id string) (date string, counter int64, err error) {
-	mismatch := problem.New(problem.InvalidRequest, "%.80q is not an ID of this tag, whose IDs look like %s%s%s",
-		id, f.spec.Prefix, f.spec.Date, strings.Repeat("N", f.spec.Digits))
+	mismatch := problem.New(problem.InvalidRequest, "%.80q is not an ID of this tag, whose IDs look like %s", id, f.spec.Pattern())
 	rest, found := strings.CutPrefix(id, f.spec.Prefix)
 	if !found || len(rest) != len(f.layout)+f.spec.Digits || strings.Trim(rest, "0123456789") != "" {
 		return "", 0, mismatch

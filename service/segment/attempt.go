@@ -195,9 +195,13 @@ func (t *attempt) sameKind(mark Mark) error {
 	if mark.Kind == "" || mark.Kind == t.kind {
 		return nil
 	}
+	return errOtherKind(mark.Tag)
+}
+
+func errOtherKind(name string) error {
 	return problem.New(problem.Unavailable,
 		"tag %q has another kind, format or key than the fence recorded for it, as after a restore, so its IDs could repeat; restore its row in frond_tag, or use a new name",
-		mark.Tag).ForOperator()
+		name).ForOperator()
 }
 
 func again(cause error) error {

@@ -48,8 +48,13 @@ func (f *Fence) Unpublished() bool { return f.shared != nil && f.paid.Load() < f
 // InForce reports whether ranges are being checked against etcd.
 func (f *Fence) InForce() bool { return f.shared != nil && !f.reach.unreachable(time.Now()) }
 
-// Admits reports whether a range from server could be served now.
-func (f *Fence) Admits(server string) bool { return f.trusts(server) || f.InForce() }
+// Admit says why no range from server could be served now, or returns nil.
+func (f *Fence) Admit(server string) error {
+	if f.trusts(server) {
+		return nil
+	}
+	return errNeedsEtcd(nil)
+}
 
 func (f *Fence) trusts(server string) bool { return f.shared == nil || *f.trusted.Load() == server }
 

@@ -14,6 +14,8 @@ type Fields struct {
 	Description                    *string
 	Strict                         *bool
 	Format                         *format.Spec
+	// Label sets nothing. It is checked, so that a tag can be sent back as it was shown.
+	Label *string
 }
 
 // New returns the tag that fields describe, with a fresh key if it needs one.
@@ -97,6 +99,8 @@ func (t Tag) with(f Fields) (Tag, error) {
 
 	var err error
 	switch {
+	case f.Label != nil && *f.Label != t.Label():
+		err = invalid("kind is %q here; it follows from strict and format, and cannot be set", t.Label())
 	case f.MaxID != nil && t.Dated():
 		err = invalid("max_id cannot be set with format.date: each period starts at 1")
 	case f.MaxID != nil && t.MaxID < 1:

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/frond-id/frond/api/transport"
+	"github.com/frond-id/frond/service/idtext"
+)
+
+const (
+	scratchBytes = 256
+	// chunkBytes is how much of a batch is in memory at a time.
+	chunkBytes = 32 << 10
+)
+
+// sendOne answers with the ID that write appends. No ID needs escaping in JSON.
+func (a *API) sendOne(c *gin.Context, s shape, write func(dst []byte) ([]byte, error)) (int64, error) {
+	scratch := a.scratch.Get().(*[scratchBytes]byte)
+	defer a.scratch.Put(scratch)
+	body, contentType := scratch[:0], a.textType
+	if s.json {
+		body = append(body, `{"id":"`...)
+	}
+	body, err := write(body)
+	if err != nil {
+		return 0, err
+	}
+	if s.json {
+		body, contentType = append(body, `"}`...), a.jsonType
+	} else if acceptsJSONFirst(firstHeader(c, "Accept")) && isJSONNumber(body) {
+		// Java clients that ask Leaf for a Long need this label on the same digits.
+		contentType = a.jsonType
+	}
+	c.Writer.Header()["Content-Type"] = contentType
+	_, _ = c.Writer.Write(body) // a caller who has left leaves a gap
+	return 1, nil
+}
+
+func acceptsJSONFirst(accept string) bool {
+	const json = "application/json"
+	return len(accept) >= len(json) && strings.EqualFold(accept[:len(json)], json) &&
+		(len(accept) == len(json) || strings.Contains(",; ", accept[len(json):][:1]))
+}
+
+func isJSONNumber(id []byte) bool {
+	return (id[0] != '0' || len(id) == 1) && !slices.ContainsFunc(id, func(b byte) bool { return b < '0' || b > '9' })
+}
+
+func (a *API) sendBatch(c *gin.Context, s shape, ids idtext.Batch) (int64, error) {
+	body, contentType := &batchBody{ids: ids, count: int(s.count), textLen: ids.TextLen(), chunks: &a.chunks, between: "\n", close: "\n"}, a.textType
+	if s.json {
+		body.open, body.between, body.close, contentType = `{"ids":["`, `","`, `"]}`, a.jsonType
+	}
+	c.Writer.Header()["Content-Type"] = contentType
+	transport.Stream(c.Writer, body)
+	return s.count, nil
+}
+
+// batchBody writes a batch a chunk at a time. It implements transport.Body.
+type batchBody struct {
+	ids                  idtext.Batch
+	count, textLen       int
+	open, between, close string // close is as long as between
+	chunks               *sync.Pool
+}
+
+func (b *batchBody) Len() int { return len(b.open) + b.textLen + b.count*len(b.between) }
+
+func (b *batchBody) WriteTo(w io.Writer) (written int64, err error) {
+	chunk := b.chunks.Get().(*[chunkBytes]byte)
+	defer b.chunks.Put(chunk)
+	// Later IDs may be a digit longer than the average.
+	perChunk := (chunkBytes - len(b.open)) / (b.textLen/b.count + 1 + len(b.between))
+	text := append(chunk[:0], b.open...)
+	for left := b.count; left > 0 && err == nil; text = chunk[:0] {
+		n := min(left, perChunk)
+		text = b.ids.Append(text, n, b.between)
+		if left -= n; left == 0 {
+			copy(text[len(text)-len(b.close):], b.close)
+		}
+		n, err = w.Write(text)
+		written += int64(n)
+	}
+	return written, err
+}

@@ -1,0 +1,57 @@
+package api
+
+import (
+	"cmp"
+	"embed"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/frond-id/frond/problem"
+)
+
+//go:embed openapi.yaml console
+var files embed.FS
+
+// routePages adds the routes that need no token.
+func (a *API) routePages() {
+	getOrHead := []string{http.MethodGet, http.MethodHead}
+	a.Match(getOrHead, "/livez", func(c *gin.Context) { a.answerProbe(c, nil) })
+	a.Match(getOrHead, "/readyz", func(c *gin.Context) { a.answerProbe(c, a.Node.Ready()) })
+	a.Match(getOrHead, "/openapi.yaml", a.route(func(c *gin.Context) error { return sendFile(c, "openapi.yaml") }))
+	a.Match(getOrHead, "/console/*file", a.route(func(c *gin.Context) error {
+		return sendFile(c, "console/"+cmp.Or(strings.TrimPrefix(c.Param("file"), "/"), "index.html"))
+	}))
+	for _, old := range []string{"/", "/cache", "/db", "/console"} {
+		a.Match(getOrHead, old, func(c *gin.Context) { c.Redirect(http.StatusFound, "/console/") })
+	}
+}
+
+// answerProbe does not count its refusal, which is no failed request.
+func (a *API) answerProbe(c *gin.Context, err error) {
+	if err != nil {
+		writeProblem(c.Writer, documentOf(err))
+		return
+	}
+	c.Writer.Header()["Cache-Control"] = a.noStore
+	c.String(http.StatusOK, "ok")
+}
+
+func sendFile(c *gin.Context, name string) error {
+	data, err := files.ReadFile(name)
+	if err != nil {
+		return problem.New(problem.NotFound, "the console has no file %.200q", c.Param("file"))
+	}
+	// The system's own table of types may be wrong, and a module does not load
+	// under a wrong one.
+	contentType := map[string]string{
+		".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8",
+		".svg": "image/svg+xml", ".yaml": "application/yaml",
+	}[path.Ext(name)]
+	c.Header("Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'")
+	c.Header("X-Content-Type-Options", "nosniff")
+	c.Data(http.StatusOK, cmp.Or(contentType, "application/octet-stream"), data)
+	return nil
+}

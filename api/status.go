@@ -1,0 +1,166 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/catalog"
+	"github.com/frond-id/frond/service/snowflake"
+)
+
+type statusAnswer struct {
+	Node      string `json:"node"`
+	Version   string `json:"version"`
+	Access    string `json:"access"`
+	Time      string `json:"time"`
+	StartedAt string `json:"started_at"`
+	Ready     bool   `json:"ready"`
+	Draining  bool   `json:"draining"`
+	Stores    struct {
+		Database *storeStatus `json:"database,omitempty"`
+		Etcd     *storeStatus `json:"etcd,omitempty"`
+	} `json:"stores"`
+	Segment *segmentStatus `json:"segment,omitempty"`
+	Worker  *workerStatus  `json:"worker,omitempty"`
+	Layout  layoutStatus   `json:"layout"`
+	Clock   struct {
+		Steps   int64 `json:"steps"`
+		AheadMs int64 `json:"ahead_ms"`
+	} `json:"clock"`
+	Issued issuedStatus `json:"issued"`
+	Tags   []tagStatus  `json:"tags"`
+}
+
+type storeStatus struct {
+	Kind     string   `json:"kind,omitempty"`
+	Up       bool     `json:"up"`
+	Host     string   `json:"host,omitempty"`
+	Writable []string `json:"writable_hosts,omitempty"`
+	Error    string   `json:"error,omitempty"`
+}
+
+type segmentStatus struct {
+	TagsInUse        int     `json:"tags_in_use"`
+	Rewinds          int64   `json:"rewinds"`
+	UnpublishedMarks bool    `json:"unpublished_marks"`
+	CoverSeconds     float64 `json:"cover_seconds"`
+}
+
+type workerStatus struct {
+	Serving bool             `json:"serving"`
+	Source  snowflake.Source `json:"source,omitempty"`
+	*workerName
+	Ceiling string `json:"ceiling,omitempty"`
+	Mark    string `json:"mark,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
+
+type layoutStatus struct {
+	Epoch          string `json:"epoch"`
+	TimeBits       int    `json:"time_bits"`
+	DatacenterBits int    `json:"datacenter_bits"`
+	WorkerBits     int    `json:"worker_bits"`
+	BusinessBits   int    `json:"business_bits"`
+	SequenceBits   int    `json:"sequence_bits"`
+	EndsAt         string `json:"ends_at"`
+}
+
+type issuedStatus struct {
+	Segment   int64 `json:"segment,string"`
+	Lease     int64 `json:"lease,string"`
+	Snowflake int64 `json:"snowflake,string"`
+	UUID      int64 `json:"uuid,string"`
+}
+
+type tagStatus struct {
+	Name        string        `json:"biz_tag"`
+	Kind        string        `json:"kind"`
+	Issued      int64         `json:"issued,string"`
+	Rate        float64       `json:"rate"`
+	Buffered    int64         `json:"buffered,string"`
+	SecondsLeft *float64      `json:"seconds_left,omitempty"`
+	SpaceUsed   float64       `json:"space_used"`
+	Period      string        `json:"period,omitempty"`
+	Ranges      []rangeStatus `json:"ranges,omitempty"`
+	Error       string        `json:"error,omitempty"`
+}
+
+type rangeStatus struct {
+	Start int64 `json:"start,string"`
+	Next  int64 `json:"next,string"`
+	End   int64 `json:"end,string"`
+}
+
+func (a *API) showStatus(c *gin.Context) error {
+	node, m, layout := a.Node, a.Metrics, a.Node.Layout
+	answer := statusAnswer{
+		Node: node.Name, Version: node.Version, Access: "read",
+		Time: snowflake.FormatMs(time.Now().UnixMilli()), StartedAt: snowflake.FormatMs(node.StartedAt.UnixMilli()),
+		Ready: node.Ready() == nil, Draining: node.Draining(),
+		Layout: layoutStatus{
+			snowflake.FormatMs(layout.EpochMs), layout.TimeBits, layout.DatacenterBits, layout.WorkerBits,
+			layout.BusinessBits, layout.SequenceBits, snowflake.FormatMs(layout.LastMs()),
+		},
+		Issued: issuedStatus{m.Segment.Issued(), m.Lease.Issued(), m.Snowflake.Issued(), m.UUID.Issued()},
+		Tags:   []tagStatus{},
+	}
+	if a.Tokens.accessOf(c)&adminAccess != 0 {
+		answer.Access = "admin"
+	}
+	if node.Etcd != nil {
+		err := node.Etcd()
+		answer.Stores.Etcd = &storeStatus{Up: err == nil, Error: problem.Detail(err)}
+	}
+	if s := node.Segments; s != nil {
+		database, usages := s.Database(), s.Catalog.Usages()
+		answer.Stores.Database = &storeStatus{database.Kind, database.Err == nil, database.Host, database.Writable, problem.Detail(database.Err)}
+		answer.Segment = &segmentStatus{len(usages), s.Allocator.Rewinds(), s.Fence.Unpublished(), s.Catalog.Cover.Seconds()}
+		answer.Tags = tagStatuses(usages, c.QueryArray("tag"))
+	}
+	if node.Holder != nil {
+		worker := node.Holder.Status()
+		answer.Worker = newWorkerStatus(layout, worker)
+		answer.Clock.Steps, answer.Clock.AheadMs = worker.ClockSteps, worker.AheadMs
+	}
+	c.JSON(http.StatusOK, answer)
+	return nil
+}
+
+func newWorkerStatus(layout snowflake.Layout, worker snowflake.Status) *workerStatus {
+	answer := &workerStatus{Serving: worker.Serving, Source: worker.Source, Error: problem.Detail(worker.Err)}
+	if worker.Source != "" {
+		answer.workerName, answer.Mark = newWorkerName(layout, worker.Slot), snowflake.FormatMs(worker.MarkMs)
+	}
+	if worker.CeilingMs != 0 {
+		answer.Ceiling = snowflake.FormatMs(worker.CeilingMs)
+	}
+	return answer
+}
+
+// tagStatuses returns the busiest tags, of those named if any are.
+func tagStatuses(usages []catalog.Usage, names []string) []tagStatus {
+	if slices.Sort(names); len(names) > 0 {
+		usages = slices.DeleteFunc(usages, func(u catalog.Usage) bool {
+			_, named := slices.BinarySearch(names, u.Name)
+			return !named
+		})
+	}
+	slices.SortFunc(usages, func(a, b catalog.Usage) int { return cmp.Or(cmp.Compare(b.Rate, a.Rate), cmp.Compare(a.Name, b.Name)) })
+	statuses := make([]tagStatus, min(len(usages), mostPage))
+	for i := range statuses {
+		u := usages[i]
+		statuses[i] = tagStatus{
+			Name: u.Name, Kind: u.Kind, Issued: u.Issued, Rate: u.Rate, Buffered: u.Buffered, SecondsLeft: u.SecondsLeft,
+			SpaceUsed: u.SpaceUsed, Period: u.Date, Error: problem.Detail(u.Err),
+		}
+		for _, held := range u.Held {
+			statuses[i].Ranges = append(statuses[i].Ranges, rangeStatus{held.Start, held.Next, held.End})
+		}
+	}
+	return statuses
+}

@@ -1,0 +1,98 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/frond-id/frond/service/catalog"
+	"github.com/frond-id/frond/service/status"
+)
+
+// worstTags is how many tags a gauge with a tag label shows.
+const worstTags = 50
+
+// stateCollector reads the node's state when it is scraped.
+type stateCollector struct{ node *status.Node }
+
+// Describe sends nothing: which series there are depends on the node's state.
+func (stateCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c stateCollector) Collect(metrics chan<- prometheus.Metric) {
+	out, node := series(metrics), c.node
+	out.gauge("frond_build_info", "The version that is running.", 1, prometheus.Labels{"version": node.Version})
+	out.gauge("frond_ready", "Whether /readyz answers 200.", bit(node.Ready() == nil), nil)
+	if node.Etcd != nil {
+		out.storeUp("etcd", node.Etcd())
+	}
+	if node.Segments != nil {
+		out.segments(node.Segments)
+	}
+	if node.Holder != nil {
+		out.snowflakes(node)
+	}
+}
+
+type series chan<- prometheus.Metric
+
+func (s series) gauge(name, help string, value float64, labels prometheus.Labels) {
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
+}
+
+func (s series) counter(name, help string, value int64) {
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.CounterValue, float64(value))
+}
+
+func (s series) storeUp(store string, err error) {
+	s.gauge("frond_store_up", "Whether the store answers, and takes writes.", bit(err == nil), prometheus.Labels{"store": store})
+}
+
+func (s series) segments(segments *status.Segments) {
+	database := segments.Database()
+	if s.storeUp(database.Kind, database.Err); database.Kind == "mysql" {
+		s.gauge("frond_mysql_writable_hosts", "MySQL hosts that take writes.", float64(len(database.Writable)), nil)
+	}
+	s.counter("frond_rewinds_total", "Times a max_id was found below its fence.", segments.Allocator.Rewinds())
+	s.gauge("frond_marks_unpublished", "Whether etcd may lack some of this node's marks.", bit(segments.Fence.Unpublished()), nil)
+
+	usages := segments.Catalog.Usages()
+	s.gauge("frond_tags_in_use", "Tags held in memory.", float64(len(usages)), nil)
+	slices.SortFunc(usages, func(a, b catalog.Usage) int { return cmp.Compare(b.SpaceUsed, a.SpaceUsed) })
+	for _, u := range usages[:min(len(usages), worstTags)] {
+		s.gauge("frond_id_space_used_ratio", "Share of a tag's IDs that is taken, for the fullest tags.", u.SpaceUsed, prometheus.Labels{"tag": u.Name})
+	}
+
+	usages = slices.DeleteFunc(usages, func(u catalog.Usage) bool { return u.SecondsLeft == nil })
+	slices.SortFunc(usages, func(a, b catalog.Usage) int { return cmp.Compare(*a.SecondsLeft, *b.SecondsLeft) })
+	for _, u := range usages[:min(len(usages), worstTags)] {
+		s.gauge("frond_buffer_seconds_left", "How long a tag's buffers would last without the database, for the tags with the least.", *u.SecondsLeft, prometheus.Labels{"tag": u.Name})
+	}
+}
+
+func (s series) snowflakes(node *status.Node) {
+	worker, nowMs := node.Holder.Status(), time.Now().UnixMilli()
+	seconds := func(ms int64) float64 { return float64(ms) / 1000 }
+	s.gauge("frond_snowflake_serving", "Whether a snowflake ID could be issued now.", bit(worker.Serving), nil)
+	s.counter("frond_clock_steps_total", "Steps of the wall clock, either way.", worker.ClockSteps)
+	s.gauge("frond_clock_ahead_seconds", "How far the last timestamp is ahead of the wall clock.", seconds(worker.AheadMs), nil)
+	s.gauge("frond_layout_seconds_left", "Time until the layout's last timestamp.", seconds(node.Layout.LastMs()-nowMs), nil)
+	if node.Etcd == nil {
+		return
+	}
+	s.gauge("frond_ceiling_seconds_left", "How long snowflake IDs would last without etcd.", seconds(max(worker.CeilingMs-nowMs-worker.AheadMs, 0)), nil)
+	if node.Etcd() == nil {
+		if _, free, err := node.Holder.Workers(context.Background()); err == nil {
+			s.gauge("frond_free_slots", "Worker slots of this node's pool that can be claimed.", float64(free), nil)
+		}
+	}
+}
+
+func bit(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
