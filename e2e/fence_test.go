@@ -1,0 +1,188 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/frond-id/frond/internal/testbed"
+)
+
+func TestS05RewindIsHealedAboveTheFence(t *testing.T) {
+	t.Parallel()
+	t.Run("nodes under load", func(t *testing.T) {
+		t.Parallel()
+		s := newCluster(t)
+		nodes := s.startReady(3)
+		s.addTag(nodes[0], smallOrders)
+		traffic := s.startLoad(orders, nodes...)
+		for range 5 {
+			traffic.awaitProgress()
+			s.db.SetMaxID("order", 1)
+		}
+		traffic.requireNoFailure()
+		s.requireRewindReported(nodes...)
+	})
+
+	// Each of the others leaves one record of the fence to do the whole job.
+	for name, test := range map[string]struct {
+		etcd bool
+		// successor returns the node that is to fetch first after the rewind.
+		successor func(s *scene, first, idle *testbed.Node) *testbed.Node
+	}{
+		"a running node that never used the tag": {true, func(_ *scene, _, idle *testbed.Node) *testbed.Node { return idle }},
+		"a new node with an empty directory":     {true, func(s *scene, _, _ *testbed.Node) *testbed.Node { return s.start() }},
+		"the same node restarted, without etcd": {false, func(_ *scene, first, _ *testbed.Node) *testbed.Node {
+			first.Start()
+			return first
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t).useMySQL(shared.mysql)
+			if test.etcd {
+				s.useEtcd(shared.etcd)
+			}
+			nodes := s.startReady(2)
+			s.addTag(nodes[0], smallOrders)
+			highest := s.take(nodes[0], orders, 1000)[999]
+			nodes[0].Kill()
+			s.db.SetMaxID("order", 1)
+
+			successor := test.successor(s, nodes[0], nodes[1])
+			require.Greater(t, s.takeWithin(patience, successor, orders), highest)
+			require.Greater(t, s.db.MaxID("order"), highest)
+			s.requireRewindReported(successor)
+		})
+	}
+}
+
+func TestNodesRacingForTheFenceReportNoRewind(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	// One node is far from etcd, and so loses every race that it enters.
+	far := s.NewLink(shared.etcd.Members[0].Addr)
+	far.Delay(50 * time.Millisecond)
+	nodes := append(s.startReady(2), s.start(testbed.Env{"FROND_ETCD_ENDPOINTS": far.Addr}))
+	nodes[2].WaitReady()
+	s.addTag(nodes[0], smallOrders)
+
+	traffic := s.startLoad(orders, nodes...)
+	for range 4 {
+		traffic.awaitProgress()
+	}
+	traffic.requireNoFailure()
+	for _, node := range nodes {
+		require.Zero(t, s.metric(node, "frond_rewinds_total"))
+	}
+}
+
+func TestS15SegmentIDsGoOnWithoutEtcdAndMarksFollow(t *testing.T) {
+	t.Parallel()
+	s := newScene(t).useMySQL(shared.mysql)
+	etcd := s.ownEtcd(1)
+	node := s.startReady(1)[0]
+	s.addTag(node, smallOrders)
+	traffic := s.startLoad(orders, node)
+	traffic.awaitProgress()
+
+	// Frozen first: calls to a frozen etcd hang, so waiting on it would show.
+	etcd.Freeze()
+	traffic.awaitProgress()
+	traffic.stop()
+	began := time.Now()
+	const fetches = 40
+	for range fetches {
+		s.take(node, orders, 250)
+	}
+	require.Less(t, time.Since(began), fetches*250*time.Millisecond, "fetches wait for etcd")
+	etcd.Kill()
+	s.warm(node)
+	require.EqualValues(t, 1, s.metric(node, "frond_marks_unpublished"))
+
+	// The node has nothing to fetch now, so only publishing can move the fence.
+	etcd.Start()
+	s.awaitFenceAboveIssued()
+	node.Kill()
+	s.db.SetMaxID("order", 1)
+	highest := s.ledger(orders).Highest()
+	require.Greater(t, s.takeWithin(patience, s.start(), orders), highest)
+}
+
+func TestS15FailoverWithoutEtcdStopsFetchesUntilItIsBack(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	set, etcd := s.ownReplicaSet(), s.ownEtcd(1)
+	nodes := s.startReady(2)
+	node, other := nodes[0], nodes[1]
+	s.addTag(node, smallOrders)
+	buffered := s.warm(node).Buffered
+
+	// The new primary will offer node these very IDs, and only etcd knows better.
+	set.StopReplication()
+	s.takeWithin(patience, other, orders)
+	s.take(other, orders, 1000)
+	other.Kill()
+	etcd.Kill()
+	s.failOverLosingCommits(set)
+
+	s.take(node, orders, buffered)
+	s.requireUnavailableFor(8*time.Second, orders, node)
+	node.Kill()
+	node.Start()
+	s.requireUnavailableFor(6*time.Second, orders, node)
+
+	etcd.Start()
+	s.startLoad(orders, node).awaitProgress()
+}
+
+func TestS16LocalFenceOutlivesTheDatabase(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	node := s.start()
+	s.addTag(node, smallOrders)
+	s.take(node, orders, 1)
+	node.Stop()
+	embedded := filepath.Join(node.DataDir(), "frond.db")
+	older, err := os.ReadFile(embedded)
+	require.NoError(t, err)
+	node.Start()
+	s.take(node, orders, 1000)
+	node.Stop()
+
+	t.Log("the embedded database is replaced by an older copy")
+	require.NoError(t, os.WriteFile(embedded, older, 0o600))
+	node.Start()
+	s.take(node, orders, 1000)
+	s.requireRewindReported(node)
+	node.Stop()
+
+	t.Log("the node moves to an empty MySQL")
+	node.Env = node.Env.With(s.NewDatabase(shared.mysql).Env())
+	node.Start()
+	s.addTag(node, smallOrders)
+	s.take(node, orders, 1000)
+}
+
+func TestCheckFailsOnAMaxIDBelowItsFence(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	node := s.start()
+	s.addTag(node, `{"biz_tag": "rewound"}`)
+	s.takeWithin(patience, node, segment("rewound"))
+	status, output := node.Run("check")
+	require.Zero(t, status, output)
+	node.Stop()
+
+	s.db.SetMaxID("rewound", 7)
+	for name, checker := range map[string]*testbed.Node{"the node's directory": node, "an empty directory": s.prepare()} {
+		status, output = checker.Run("check")
+		require.Equal(t, 1, status, "with %s: %s", name, output)
+		require.Contains(t, output, "rewound")
+		require.Contains(t, output, "fence")
+	}
+	require.EqualValues(t, 7, s.db.MaxID("rewound"), "check must change nothing")
+}

@@ -1,0 +1,146 @@
+package e2e
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/frond-id/frond/internal/testbed"
+)
+
+const (
+	leafColumns = `biz_tag VARCHAR(128) NOT NULL DEFAULT '',
+		max_id BIGINT NOT NULL DEFAULT 1,
+		step INT NOT NULL,
+		description VARCHAR(256) DEFAULT NULL,
+		update_time TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP`
+	leafTable = "CREATE TABLE leaf_alloc (" + leafColumns + ", PRIMARY KEY (biz_tag)) ENGINE=InnoDB"
+)
+
+// takeAsLeaf takes one range of the tag order the way a Leaf node does, and keeps its IDs.
+func (s *scene) takeAsLeaf() error {
+	tx, err := s.db.Root.Begin()
+	if err != nil {
+		return err
+	}
+	var maxID, step int64
+	if _, err = tx.Exec("UPDATE leaf_alloc SET max_id = max_id + step WHERE biz_tag = 'order'"); err == nil {
+		err = tx.QueryRow("SELECT max_id, step FROM leaf_alloc WHERE biz_tag = 'order'").Scan(&maxID, &step)
+	}
+	if err != nil {
+		return errors.Join(err, tx.Rollback())
+	}
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	s.ledger(orders).RecordRun("Leaf", maxID-step, maxID-1)
+	return nil
+}
+
+func TestS10RangesNeverOverlapThoseOfALeafNode(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	// The distance leaves Leaf time to come between a node's read and its write.
+	link, throughLink := s.linkToMySQL()
+	link.Delay(callerPause)
+	nodes := []*testbed.Node{s.start(throughLink), s.start()}
+	s.addTag(nodes[0], smallOrders)
+	for _, node := range nodes {
+		s.takeWithin(patience, node, orders)
+	}
+	traffic := s.startLoad(orders, nodes...)
+	for range 100 {
+		require.NoError(t, s.takeAsLeaf())
+	}
+	traffic.requireNoFailure()
+}
+
+func TestS14MyISAMTableIsRefusedWithItsCure(t *testing.T) {
+	t.Parallel()
+	const cure = "ALTER TABLE leaf_alloc ENGINE=InnoDB"
+	s := newCluster(t)
+	s.db.Exec(strings.Replace(leafTable, "InnoDB", "MyISAM", 1))
+	s.db.Exec("INSERT INTO leaf_alloc (biz_tag, step) VALUES ('order', 100)")
+	node := s.prepare()
+	require.Contains(t, s.requireRefusesToStart(node), cure)
+
+	t.Log("a node that could not look at the table when it started")
+	link, throughLink := s.linkToMySQL()
+	link.Cut()
+	late := s.start(throughLink)
+	link.Heal()
+	s.eventually("the node finds out", func() bool {
+		o := s.try(late, orders, 1)
+		require.False(t, o.served())
+		return strings.Contains(o.Body+late.Log(), cure)
+	})
+
+	s.db.Exec(cure)
+	node.Start()
+	s.takeWithin(patience, node, orders)
+}
+
+func TestLeafTablesServeAUserWithOnlySelectAndUpdate(t *testing.T) {
+	t.Parallel()
+	tables := map[string]string{
+		"as Leaf makes it": leafTable,
+		"extra columns":    "CREATE TABLE leaf_alloc (team VARCHAR(32) NOT NULL DEFAULT 'shop', " + leafColumns + ", created DATETIME, PRIMARY KEY (biz_tag))",
+		"id primary key":   "CREATE TABLE leaf_alloc (id INT AUTO_INCREMENT PRIMARY KEY, " + leafColumns + ", UNIQUE KEY (biz_tag))",
+		"utf8":             leafTable + " DEFAULT CHARSET=utf8",
+	}
+	for flavor, server := range map[string]*testbed.MySQL{"mysql": shared.mysql, "mariadb": testbed.New(t).StartMariaDB()} {
+		for variant, table := range tables {
+			t.Run(flavor+"/"+variant, func(t *testing.T) {
+				s := newScene(t).useMySQL(server).useEtcd(shared.etcd)
+				s.db.Exec(table)
+				s.requireServesLeafTable()
+			})
+		}
+	}
+}
+
+func (s *scene) requireServesLeafTable() {
+	s.db.Exec("INSERT INTO leaf_alloc (biz_tag, max_id, step) VALUES ('order', 1, 2000), ('订单', 70, 10), ('a.b', 5, 10)")
+	node := s.start(s.db.WithGrant("SELECT, UPDATE", "leaf_alloc").Env())
+
+	for tag, first := range map[string]int64{"order": 1, "订单": 70, "a.b": 5} {
+		require.Equal(s.t, first, s.takeWithin(patience, node, segment(tag)))
+	}
+	require.EqualValues(s.t, 2001, s.db.MaxID("order"))
+	require.NoError(s.t, s.takeAsLeaf())
+	s.take(node, orders, 5000)
+	// The second has no spelling in utf8, which must not turn into an error of the database.
+	for _, unknown := range []string{"Order", "🌿"} {
+		s.requireProblem(node.Take(segment(unknown), 1), http.StatusNotFound, "unknown_tag")
+	}
+	require.Contains(s.t, node.Call(http.MethodGet, "/api/admin/tags", "").Body, `"订单"`)
+
+	var step int
+	require.NoError(s.t, s.db.Root.QueryRow("SELECT step FROM leaf_alloc WHERE biz_tag = 'order'").Scan(&step))
+	require.Equal(s.t, 2000, step, "Leaf nodes read step, so growing ranges must not write it")
+}
+
+func TestFrondNeverAltersLeafsTable(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	s.db.Exec(leafTable)
+	definition := func() string {
+		var name, create string
+		require.NoError(t, s.db.Root.QueryRow("SHOW CREATE TABLE leaf_alloc").Scan(&name, &create))
+		return create
+	}
+	before := definition()
+
+	node := s.start()
+	s.addTag(node, smallOrders)
+	s.addTag(node, `{"biz_tag": "ticket", "strict": true}`)
+	s.takeWithin(patience, node, orders)
+	s.take(node, segment("ticket"), 1)
+	require.Equal(t, before, definition())
+	var rows int
+	require.NoError(t, s.db.Root.QueryRow("SELECT COUNT(*) FROM leaf_alloc WHERE biz_tag = 'ticket'").Scan(&rows))
+	require.Zero(t, rows, "a Leaf node would serve a strict tag's counter from a buffer")
+}
