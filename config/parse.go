@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"net"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,17 +95,6 @@ func parseEndpoint(text string) (string, error) {
 		return "", errors.New("must be host:port, with or without http:// or https://")
 	}
 	return text, nil
-}
-
-func parseURL(text string) (string, error) {
-	if !strings.Contains(text, "://") {
-		text = "http://" + text
-	}
-	parsed, err := url.Parse(text)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return "", errors.New("must be an http:// or https:// address")
-	}
-	return strings.TrimSuffix(parsed.String(), "/"), nil
 }
 
 // parsePrefix gives "frond", "/frond" and "/frond/" one meaning. Nodes that

@@ -1,6 +1,10 @@
 package config
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/frond-id/frond/client"
+)
 
 // setting is one name that the file, the environment and the flags all know.
 type setting struct {
@@ -42,7 +46,7 @@ func (c *Config) settings() []setting {
 		{key: "shutdown_delay", fallback: "0s", help: "how long to keep serving, not ready, after SIGTERM", set: into(&c.ShutdownDelay, parseDuration)},
 		{key: "data_dir", fallback: "data", help: "directory for this node's files", set: into(&c.DataDir, parseText)},
 		{key: "node_name", help: "this node's name (default the host name)", set: into(&c.NodeName, parseText)},
-		{key: "url", help: "node that the tag and health commands call (default from listen)", set: into(&c.URL, parseURL)},
+		{key: "url", help: "node that the tag and health commands call (default from listen)", set: into(&c.URL, client.BaseURL)},
 		{key: "admin_token", secret: true, help: "token for the admin API (default generated, in admin.token)", set: into(&c.AdminToken, parseToken)},
 		{key: "read_token", secret: true, help: "token for metrics and the admin API's GET routes", set: into(&c.ReadToken, parseToken)},
 		{key: "client_tokens", secret: true, help: "tokens, one of which callers must send to get IDs", set: into(&c.ClientTokens, listOf(parseToken))},

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// manyTags measures a start, the admin API and the command line on a large table.
+func (b *bench) manyTags() {
+	const tags = 100_000
+	n := b.newNode()
+	defer n.Stop()
+	empty := n.server().residentMB()
+	n.insertTags(tags)
+
+	timed := func(work func()) *probe {
+		return &probe{unit: "ms", measure: func() float64 {
+			began := time.Now()
+			work()
+			return float64(time.Since(began).Microseconds()) / 1000
+		}}
+	}
+	anyTag := func() string { return "tag-" + strconv.Itoa(rand.IntN(tags)) }
+	get := func(path func() string) *probe {
+		return timed(func() { must(n.Call(http.MethodGet, path(), "").Err()) })
+	}
+	command := func(args ...string) *probe {
+		return timed(func() {
+			if status, output := n.Run(args...); status != 0 {
+				must(fmt.Errorf("frond %v: %s", args, output))
+			}
+		})
+	}
+	boot := timed(func() {
+		n.Start()
+		n.WaitReady()
+		must(n.Call(http.MethodGet, segmentPath+anyTag(), "").Err())
+	})
+	rows := []struct {
+		name   string
+		probe  *probe
+		target target
+	}{
+		{"start, to ready and a first ID", &probe{unit: "ms", measure: func() float64 { n.Stop(); return boot.measure() }}, atMost(2000)},
+		{"first page of the list", get(func() string { return "/api/admin/tags" }), atMost(100)},
+		{"a page from the middle", get(func() string { return "/api/admin/tags?after=" + anyTag() }), atMost(100)},
+		{"a page of 1,000", get(func() string { return "/api/admin/tags?limit=1000" }), atMost(100)},
+		{"a search", get(func() string { return "/api/admin/tags?q=shop+" + strconv.Itoa(rand.IntN(tags)) }), atMost(100)},
+		{"a tag's first ID", get(func() string { return segmentPath + anyTag() }), target{}},
+		{"adding a tag", timed(func() { must(n.AddTag(fmt.Sprintf(`{"biz_tag": "new-%x"}`, rand.Uint64())).Err()) }), target{}},
+		{"/metrics", get(func() string { return "/metrics" }), target{}},
+		{"frond tag show", command("tag", "show", "order"), target{}},
+		{"frond tag list, all 100,000", command("tag", "list"), target{}},
+		{"frond decode", command("decode", "1256557484213448722"), target{}},
+	}
+	for _, row := range rows {
+		b.measure(row.probe)
+		b.show(row.name, row.probe, row.target)
+	}
+	b.showValue("resident memory, less that with one tag", n.server().residentMB()-empty, "MB", atMost(16))
+}
