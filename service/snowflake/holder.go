@@ -131,10 +131,10 @@ func (h *Holder) Keep(ctx context.Context) error {
 	defer cancel()
 	// The mark has a loop of its own, so that a frozen etcd cannot hold it up.
 	marking.Go(func() {
-		for ctx.Err() == nil {
+		for ticks := time.Tick(markInterval); ctx.Err() == nil; {
 			select {
 			case <-ctx.Done():
-			case <-time.After(markInterval):
+			case <-ticks:
 				h.tendMark(false)
 			case <-h.Generator.starved:
 				h.tendMark(true)
