@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -95,6 +96,9 @@ func (x *exchange) Write(p []byte) (int, error) {
 // end hands the response's headers to fasthttp.
 func (x *exchange) end() {
 	to := &x.ctx.Response.Header
+	if !x.ctx.Request.Header.IsHTTP11() {
+		to.SetProtocol([]byte("HTTP/1.0"))
+	}
 	for name, values := range x.header {
 		for _, value := range values {
 			to.Add(name, value)
@@ -123,6 +127,7 @@ func Stream(w http.ResponseWriter, body Body) {
 		case interface{ Unwrap() http.ResponseWriter }:
 			inner = writer.Unwrap()
 		default:
+			w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 			_, _ = body.WriteTo(w) // a caller who has left needs no answer
 			return
 		}
