@@ -160,18 +160,18 @@ paths:
         default: {$ref: "#/components/responses/OtherProblem"}
 
   /decodeSnowflakeId:
+    parameters:
+      - name: snowflakeId
+        in: query
+        required: true
+        schema: {$ref: "#/components/schemas/Decimal"}
+        example: "1256557484213448722"
     get:
       tags: [IDs]
       operationId: decodeSnowflakeIDAsLeaf
       summary: Take a snowflake ID apart, in Leaf's form
       security: *client
-      parameters:
-        - name: snowflakeId
-          in: query
-          required: true
-          schema: {$ref: "#/components/schemas/Decimal"}
-          example: "1256557484213448722"
-      responses:
+      responses: &leafResponses
         "200":
           description: The fields of the ID.
           content:
@@ -181,6 +181,12 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/OtherProblem"}
+    post:
+      tags: [IDs]
+      operationId: postDecodeSnowflakeIDAsLeaf
+      summary: The same as GET
+      security: *client
+      responses: *leafResponses
 
   /api/admin/tags:
     get:
@@ -208,6 +214,7 @@ paths:
               schema: {$ref: "#/components/schemas/TagPage"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "501": {$ref: "#/components/responses/NotConfigured"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/OtherProblem"}
@@ -250,6 +257,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Tag"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "501": {$ref: "#/components/responses/NotConfigured"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -311,6 +319,7 @@ paths:
               schema: {$ref: "#/components/schemas/FormattedParts"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "501": {$ref: "#/components/responses/NotConfigured"}
@@ -337,6 +346,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Status"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/OtherProblem"}
 
   /api/admin/workers:
@@ -352,6 +362,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Workers"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "501": {$ref: "#/components/responses/NotConfigured"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/OtherProblem"}
@@ -370,6 +381,7 @@ paths:
             text/plain:
               schema: {type: string}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/OtherProblem"}
 
   /livez:
@@ -484,8 +496,8 @@ components:
     format:
       name: format
       in: query
-      description: Answer with a JSON object. The body never depends on `Accept`.
-      schema: {type: string, enum: [json]}
+      description: With `json`, the answer is an object. The body never depends on `Accept`.
+      schema: {type: string, enum: [text, json], default: text}
 
   responses:
     IDs:
@@ -525,6 +537,10 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
     Unauthorized:
       description: "`unauthorized`: no token, or one that this node does not know."
+      headers:
+        WWW-Authenticate:
+          required: true
+          schema: {type: string, enum: [Bearer]}
       content: *problem
     Forbidden:
       description: "`forbidden`: the token is known but does not open this route."
@@ -734,10 +750,11 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [node, version, time, started_at, ready, draining, stores, layout, clock, issued, tags]
+      required: [node, version, access, time, started_at, ready, draining, stores, layout, clock, issued, tags]
       properties:
         node: {type: string}
         version: {type: string}
+        access: {type: string, enum: [admin, read], description: Which token the request carried.}
         time: {$ref: "#/components/schemas/Time"}
         started_at: {$ref: "#/components/schemas/Time"}
         ready: {type: boolean}

@@ -12,7 +12,7 @@ export function showHealth(status) {
     card(status.stores.database?.kind === "sqlite" ? "SQLite" : "MySQL", database(status)),
     card("etcd", etcd(status)),
     card("Snowflake", worker(status)),
-    card("If the database stopped now", timeLeft(status)));
+    card(status.stores.database?.up === false ? "Without the database" : "If the database stopped now", timeLeft(status)));
 }
 
 function readiness({ draining, ready }) {
@@ -54,7 +54,8 @@ function worker({ worker, clock, layout, time }) {
 
 function timeLeft({ segment, tags }) {
   if (!segment) return ["", "No effect", "This node uses no database."];
-  const strict = tags.some((tag) => !tag.ranges?.length && tag.seconds_left === undefined && tag.rate > 0) ? " Strict tags stop at once." : "";
+  // A formatted tag shows that it is strict only by being busy without a time left.
+  const strict = tags.some((tag) => tag.rate > 0 && tag.seconds_left === undefined) ? " Strict tags stop at once." : "";
   const busy = tags.filter((tag) => tag.seconds_left !== undefined);
   if (busy.length === 0) return ["", "Idle", `No buffer is being drawn on.${strict}`];
 

@@ -44,4 +44,4 @@ poll(statusIntervalMs, async () => {
   dashboard.classList.toggle("stale", trouble !== "");
 });
 if (status.segment) poll(storesIntervalMs, () => tags.refresh());
-if (status.worker) poll(storesIntervalMs, () => refreshWorkers(api, status.time));
+if (status.worker) poll(storesIntervalMs, () => refreshWorkers(api, status));

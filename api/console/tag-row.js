@@ -6,7 +6,9 @@ const cell = (label, classes = "number") => html("td", { class: classes, "data-l
 
 // A row outlives its figures, so that polling never takes the focus off its button.
 export class TagRow {
+  // Only the name is certain: the rest is missing if the database could not be asked.
   tag;
+  #edit;
   #name = html("th", { scope: "row" });
   #maxID = cell("Max ID");
   #step = cell("Step");
@@ -16,10 +18,10 @@ export class TagRow {
   #spaceUsed = cell("Space used");
 
   constructor(name, edit) {
-    const button = html("button", { type: "button", "aria-label": `Edit ${name}` }, "Edit");
-    button.addEventListener("click", () => edit(this.tag));
+    this.#edit = html("button", { type: "button", "aria-label": `Edit ${name}` }, "Edit");
+    this.#edit.addEventListener("click", () => edit(this.tag));
     this.element = html("tr", {}, this.#name, this.#maxID, this.#step, this.#buffer, this.#rate,
-      this.#timeLeft, this.#spaceUsed, html("td", { class: "admin-only" }, button));
+      this.#timeLeft, this.#spaceUsed, html("td", { class: "admin-only" }, this.#edit));
   }
 
   // live is undefined while the tag is not in use on this node.
@@ -31,8 +33,10 @@ export class TagRow {
       tag.format && badge(tag.format.scramble ? "scrambled" : "formatted", "formatted"),
       html("p", { class: "hint" }, html("bdi", {}, tag.description), tag.format && html("code", {}, ` ${idPattern(tag.format)}`)),
       live?.error && html("p", { class: "error" }, live.error));
-    show(this.#maxID, tag.max_id === undefined ? hint("per period") : exact(tag.max_id));
-    show(this.#step, exact(tag.step));
+    const stored = "step" in tag;
+    this.#edit.hidden = !stored;
+    show(this.#maxID, stored && (tag.format?.date ? hint("per period") : exact(tag.max_id)));
+    show(this.#step, stored && exact(tag.step));
     show(this.#buffer, ...buffer(tag, live));
     show(this.#rate, live && roughly(live.rate));
 

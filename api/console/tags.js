@@ -16,11 +16,21 @@ export class TagTable {
   // The `after` of each page up to the one on show, and of the one beyond it.
   #trail = [""];
   #next = "";
-  #load = latestOnly((page) => this.#showPage(page), (refusal) => show(byId("tags-error"), refusal.message));
+  // A new tag, which may sort onto any page, until it has been shown.
+  #added;
+  #listFails = false;
+  #load = latestOnly((page) => this.#showPage(page), (refusal) => {
+    this.#listFails = true;
+    show(byId("tags-error"), refusal.message);
+    this.#showInUse();
+  });
 
   constructor(api) {
     this.#api = api;
-    this.#editor = new TagEditor(api, (added) => this.#reveal(added));
+    this.#editor = new TagEditor(api, (added) => {
+      this.#added = added;
+      this.refresh();
+    });
 
     const search = byId("search");
     let pause;
@@ -50,7 +60,8 @@ export class TagTable {
       for (const live of await this.#api.buffersOf(unlisted)) buffers.set(live.biz_tag, live);
     }
     this.#buffers = buffers;
-    this.#draw();
+    if (this.#listFails) this.#showInUse();
+    else this.#draw();
   }
 
   #turnTo(trail) {
@@ -59,25 +70,18 @@ export class TagTable {
     return this.refresh();
   }
 
-  // A new tag may sort onto any page.
-  async #reveal(added) {
-    await this.refresh();
-    if (added === undefined || this.#rows.has(added)) return;
-    byId("search").value = added;
-    await this.#turnTo([""]);
-  }
-
   #showPage({ tags, next }) {
+    const added = this.#added;
+    this.#added = undefined;
+    if (added !== undefined && !tags.some((tag) => tag.biz_tag === added)) {
+      byId("search").value = added;
+      return this.#turnTo([""]);
+    }
     if (tags.length === 0 && this.#trail.length > 1) return this.#turnTo(this.#trail.slice(0, -1));
 
     this.#next = next;
-    this.#rows = new Map(tags.map((tag) => {
-      const row = this.#rows.get(tag.biz_tag) ?? new TagRow(tag.biz_tag, (current) => this.#editor.open(current));
-      row.tag = tag;
-      return [tag.biz_tag, row];
-    }));
-    this.#draw();
-    place([...this.#rows.values()].map((row) => row.element));
+    this.#listFails = false;
+    this.#showRows(tags);
 
     const page = this.#trail.length;
     const paged = page > 1 || next !== "";
@@ -88,6 +92,29 @@ export class TagTable {
     show(byId("tags-error"));
     show(byId("tags-summary"), paged ? `Page ${page}` : summary(tags.length));
     show(byId("formatted-tags"), ...tags.filter((tag) => tag.format).map((tag) => html("option", { value: tag.biz_tag })));
+  }
+
+  // The list comes from the database, and the buffers matter most when that is down.
+  #showInUse() {
+    const search = byId("search").value.trim().toLowerCase();
+    const urgency = (live) => live.seconds_left ?? Number.MAX_VALUE;
+    this.#showRows([...this.#buffers.values()]
+      .filter((live) => live.biz_tag.toLowerCase().includes(search))
+      .sort((a, b) => urgency(a) - urgency(b))
+      .slice(0, pageSize)
+      .map(({ biz_tag, kind }) => this.#rows.get(biz_tag)?.tag ?? { biz_tag, strict: kind === "strict" }));
+    byId("pager").hidden = true;
+    show(byId("tags-summary"), "Showing the tags in use on this node, with the least time left first.");
+  }
+
+  #showRows(tags) {
+    this.#rows = new Map(tags.map((tag) => {
+      const row = this.#rows.get(tag.biz_tag) ?? new TagRow(tag.biz_tag, (current) => this.#editor.open(current));
+      row.tag = tag;
+      return [tag.biz_tag, row];
+    }));
+    this.#draw();
+    place([...this.#rows.values()].map((row) => row.element));
   }
 
   #draw() {

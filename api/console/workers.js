@@ -5,7 +5,7 @@ import { duration, exact, secondsBetween, workerName } from "./words.js";
 // Skew cannot cause a duplicate, but it disorders IDs across nodes by as much.
 const notableSkewMs = 1000;
 
-export async function refreshWorkers(api, now) {
+export async function refreshWorkers(api, status) {
   let pool;
   try {
     pool = await api.workers();
@@ -15,8 +15,8 @@ export async function refreshWorkers(api, now) {
   }
   const slots = pool.workers.toSorted((a, b) => b.live - a.live || a.node.localeCompare(b.node, "en", { numeric: true }));
   show(byId("workers-error"));
-  show(byId("free-slots"), `${exact(pool.free_slots)} free`);
-  show(byId("worker-rows"), ...slots.map((slot) => row(slot, now)));
+  show(byId("free-slots"), status.stores.etcd ? `${exact(pool.free_slots)} free` : "Standalone");
+  show(byId("worker-rows"), ...slots.map((slot) => row(slot, status.time)));
 }
 
 function row(slot, now) {
