@@ -60,6 +60,20 @@ func TestS05RewindIsHealedAboveTheFence(t *testing.T) {
 	}
 }
 
+// Left as it is, the row would offer old IDs to a node that later loses etcd.
+func TestS05RewindIsHealedThoughNoFetchIsDue(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	node := s.start()
+	s.addTag(node, largeOrders)
+	s.takeWithin(patience, node, orders)
+	taken := s.db.MaxID("order")
+
+	s.db.SetMaxID("order", 1)
+	s.eventually("max_id is back up", func() bool { return s.db.MaxID("order") >= taken })
+	s.requireRewindReported(node)
+}
+
 func TestNodesRacingForTheFenceReportNoRewind(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)

@@ -46,6 +46,8 @@ type crossing struct {
 	client, server net.Conn
 	// silent crossings carry nothing, not even the news that one end has closed.
 	silent bool
+	// updated says that the open transaction has sent an UPDATE.
+	updated bool
 	// doomed is the trap that waits for the server's next reply.
 	doomed *commitTrap
 }
@@ -102,8 +104,8 @@ func (l *Link) Delay(d time.Duration) {
 	l.delay = d
 }
 
-// TrapCommit deals fate to the next COMMIT that crosses in the clear. The channel
-// is closed once that has happened.
+// TrapCommit deals fate to the next COMMIT of a transaction that has sent an
+// UPDATE, unprepared and in the clear. The channel is closed once that has happened.
 func (l *Link) TrapCommit(fate CommitFate) <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -153,8 +155,15 @@ func (l *Link) pump(c *crossing, from, to net.Conn, admit func(*crossing, []byte
 }
 
 func (l *Link) admitRequest(c *crossing, data []byte) (bool, time.Duration) {
-	const commitPacket = "\x07\x00\x00\x00\x03COMMIT"
-	if c.silent || l.trap == nil || !bytes.Contains(data, []byte(commitPacket)) {
+	// A client sends one packet and waits: four bytes of header, 3 for a query, its text.
+	query := data[min(4, len(data)):]
+	commitsUpdate := c.updated && string(query) == "\x03COMMIT"
+	if bytes.HasPrefix(query, []byte("\x03UPDATE")) {
+		c.updated = true
+	} else if commitsUpdate || string(query) == "\x03ROLLBACK" {
+		c.updated = false
+	}
+	if c.silent || l.trap == nil || !commitsUpdate {
 		return !c.silent, l.delay
 	}
 	trap := l.trap

@@ -62,18 +62,24 @@ func TestTrappedCommitMeetsItsFate(t *testing.T) {
 	link := bed.NewLink(server.Addr)
 	for fate, committed := range map[testbed.CommitFate]int{testbed.CommitLost: 0, testbed.ReplyLost: 1} {
 		db := bed.NewDatabase(server)
-		db.Exec("CREATE TABLE t (n INT PRIMARY KEY)")
+		db.Exec("CREATE TABLE t (n INT PRIMARY KEY); INSERT INTO t VALUES (0)")
 		client, err := sql.Open("mysql", db.Via(link.Addr).DSN())
 		require.NoError(t, err)
-		tx, err := client.Begin()
-		require.NoError(t, err)
-		_, err = tx.Exec("INSERT INTO t VALUES (1)")
-		require.NoError(t, err)
+		commit := func(statement string) error {
+			tx, err := client.Begin()
+			require.NoError(t, err)
+			_, err = tx.Exec(statement)
+			require.NoError(t, err)
+			return tx.Commit()
+		}
 
 		sprung := link.TrapCommit(fate)
-		require.Error(t, tx.Commit())
+		require.NoError(t, commit("SELECT n FROM t"))
+		require.Error(t, commit("UPDATE t SET n = 1"))
 		<-sprung
-		require.Equal(t, committed, countRows(t, db))
+		var n int
+		require.NoError(t, db.Root.QueryRow("SELECT n FROM t").Scan(&n))
+		require.Equal(t, committed, n)
 		require.NoError(t, client.Close())
 	}
 }
