@@ -1,0 +1,199 @@
+package sim_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/frond-id/frond/internal/sim"
+	"github.com/frond-id/frond/service/snowflake"
+)
+
+const (
+	seats      = 4
+	stormyTime = 150 * time.Second
+)
+
+func TestMain(m *testing.M) {
+	flag.String("seeds", "1-30", "the simulation's seeds: one, or FIRST-LAST")
+	os.Exit(m.Run())
+}
+
+// A seed fixes the faults and the delays. The scheduler and the generator's
+// random sequence are outside it, so repeat a failing seed with -count.
+func TestSimulation(t *testing.T) {
+	seeds := flag.Lookup("seeds").Value
+	var first, last uint64
+	read, err := fmt.Sscanf(seeds.String(), "%d-%d", &first, &last)
+	require.NotZero(t, read, "-seeds: %v", err)
+
+	dealt := map[string]int{}
+	for seed := first; seed <= max(first, last); seed++ {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			sim.TestSeed(t, seed, func(t *testing.T, cluster *sim.Cluster) {
+				w := newWorld(t, cluster, seed, dealt)
+				defer func() {
+					if t.Failed() {
+						t.Logf("repeat with: go test ./internal/sim -seeds %d\n%s", seed, strings.Join(w.story, "\n"))
+					}
+				}()
+				w.storm()
+				w.heal()
+				w.checkEveryNodeServes()
+				w.stop()
+				w.witness.check(cluster)
+			})
+		})
+	}
+	t.Log("faults dealt:", dealt)
+	if last >= first+20 {
+		for _, f := range new(world).faults() {
+			assert.Positive(t, dealt[f.name], "no seed dealt the fault %q", f.name)
+		}
+	}
+}
+
+// world is one seed's cluster. One goroutine deals its faults.
+type world struct {
+	*sim.Cluster
+	t       *testing.T
+	dice    *sim.Dice
+	began   time.Time
+	witness *witness
+	callers sync.WaitGroup
+
+	nodes []*sim.Node
+	// mends are the ends of the faults in force.
+	mends   []mend
+	backups []sim.Backup
+	limits  limits
+
+	dealt map[string]int
+	story []string
+}
+
+type mend struct {
+	at   time.Time
+	what string
+	do   func()
+}
+
+func newWorld(t *testing.T, cluster *sim.Cluster, seed uint64, dealt map[string]int) *world {
+	// Few slots are soon reused, a short sequence soon borrows, and a short
+	// cover keeps the ranges small.
+	cluster.Layout = snowflake.Layout{EpochMs: cluster.Layout.EpochMs, TimeBits: 41, WorkerBits: 3, SequenceBits: 3}
+	cluster.Pool, cluster.Cover = snowflake.Pool{Last: 5}, time.Second
+	cluster.SetTime(time.Date(2027, 3, 1, 23, 59, 0, 0, time.UTC))
+	w := &world{
+		Cluster: cluster, t: t, dice: sim.NewDice(seed, 1), began: time.Now(), witness: newWitness(t), dealt: dealt,
+		limits: limits{thawedAt: map[*sim.Node]time.Time{}},
+	}
+	w.Reserve = pick(w.dice, 0, 0, 20*time.Second, time.Hour)
+	for _, s := range allSeries() {
+		if s.name != snowflakes {
+			w.AddTag(s.name, s.fields)
+		}
+	}
+	for range seats - 1 {
+		w.join(w.NewNode())
+	}
+	return w
+}
+
+func pick[T any](dice *sim.Dice, among ...T) T { return among[dice.Below(len(among))] }
+
+func (w *world) tell(format string, args ...any) {
+	w.story = append(w.story, fmt.Sprintf("%8.3fs ", time.Since(w.began).Seconds())+fmt.Sprintf(format, args...))
+}
+
+// storm deals faults of about half the kinds, other ones for each seed, so that
+// no common fault keeps a rare one from ever being survivable.
+func (w *world) storm() {
+	var faults []fault
+	for _, f := range w.faults() {
+		if f.always || w.dice.Below(2) == 0 {
+			faults = append(faults, f)
+		}
+	}
+	for pace := pick(w.dice, time.Second, 2*time.Second, 4*time.Second); time.Since(w.began) < stormyTime; {
+		w.backups = append(w.backups[max(len(w.backups)-4, 0):], w.Database.Backup())
+		time.Sleep(w.dice.Between(0, pace))
+		w.noteExposure()
+		w.mendUntil(time.Now())
+		if f, n := pick(w.dice, faults...), pick(w.dice, w.nodes...); f.deal(n) {
+			w.dealt[f.name]++
+			w.tell("%s (%s)", f.name, n.Name)
+		}
+	}
+}
+
+// later ends a fault after a while, which is now and then longer than a ceiling lasts.
+func (w *world) later(what string, do func()) {
+	lasts := w.dice.Between(0, pick(w.dice, time.Second, 5*time.Second, 5*time.Second, 15*time.Second, 90*time.Second))
+	w.mends = append(w.mends, mend{time.Now().Add(lasts), what, do})
+}
+
+func (w *world) mendUntil(now time.Time) {
+	mends := w.mends
+	w.mends = nil
+	for _, m := range mends {
+		if m.at.After(now) {
+			w.mends = append(w.mends, m)
+		} else {
+			w.tell("%s", m.what)
+			m.do()
+		}
+	}
+}
+
+func (w *world) heal() {
+	w.mendUntil(time.Now().Add(time.Hour))
+	w.tell("all is healed")
+	w.setClocks(w.Clock.Now())
+	time.Sleep(12 * time.Second)
+
+	// Owners who are gone keep their slots until their ceilings, by design.
+	recorded, err := w.Etcd.Registry().List(w.t.Context())
+	require.NoError(w.t, err)
+	if nowMs := w.Clock.Now().UnixMilli(); w.Pool.CountFree(recorded, nowMs) == 0 {
+		for _, seen := range recorded {
+			nowMs = max(nowMs, seen.CeilingMs)
+		}
+		w.tell("the pool is full; the clocks move past its ceilings")
+		w.setClocks(time.UnixMilli(nowMs))
+		time.Sleep(2 * time.Second)
+	}
+}
+
+func (w *world) setClocks(now time.Time) {
+	w.SetTime(now)
+	for _, n := range w.nodes {
+		n.Clock.Set(now)
+	}
+}
+
+func (w *world) checkEveryNodeServes() {
+	for _, n := range w.nodes {
+		for _, s := range allSeries() {
+			// More than a buffer holds, so that the stores must work too.
+			assert.NoError(w.t, w.witness.ask(n, n.Run, s, 500), "%s does not serve %s", n.Name, s.name)
+		}
+	}
+	for _, n := range w.nodes {
+		assert.True(w.t, n.Fence.InForce() && !n.Fence.Unpublished(), "%s is not in step with etcd", n.Name)
+	}
+}
+
+func (w *world) stop() {
+	for _, n := range w.nodes {
+		n.Stop()
+	}
+	w.callers.Wait()
+}
