@@ -29,7 +29,9 @@ const (
 	// formatVersion is the version of the JSON records.
 	formatVersion = 1
 	// callTimeout bounds every call; one without a deadline would wait for ever.
-	callTimeout = time.Second
+	// Three fit in a caller's wait: two to find etcd gone, and one more by another
+	// node that holds the tag's row.
+	callTimeout = 700 * time.Millisecond
 )
 
 // Settings is how to reach etcd.
@@ -86,7 +88,7 @@ func (s *Store) connect(ctx context.Context) (*clientv3.Client, error) {
 	reconnect := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 400 * time.Millisecond}
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: s.settings.Endpoints, Username: s.settings.User, Password: s.settings.Password, TLS: s.settings.TLS,
-		DialTimeout: callTimeout, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 2 * time.Second,
+		DialTimeout: time.Second, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 2 * time.Second,
 		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 2 * time.Second})},
 		Logger:      zap.NewNop(),
 	})

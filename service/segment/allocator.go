@@ -18,9 +18,9 @@ import (
 	"github.com/frond-id/frond/service/tag"
 )
 
-// mostAttempts allows for a new server, two calls to a dead etcd, a lost race
-// and a later period, all in one Take.
-const mostAttempts = 6
+// mostAttempts allows for a new server, two calls to a dead etcd and a later
+// period, all in one Take.
+const mostAttempts = 5
 
 // Store is the database of counters.
 type Store interface {
@@ -93,11 +93,8 @@ func (a *Allocator) Take(ctx context.Context, order Order) (grant Grant, err err
 	defer a.busy.Delete(counter)
 
 	began := time.Now()
-	for n := range mostAttempts {
-		// Losing the race for the fence costs a range. A retry avoids the race
-		// by moving the fence under the row lock, and so do the kinds of tag
-		// that should have few gaps.
-		try := attempt{Allocator: a, order: order, fenceUnderLock: n > 0 || !order.Tag.Plain()}
+	for range mostAttempts {
+		try := attempt{Allocator: a, order: order}
 		if grant, err = try.run(ctx); !errors.Is(err, errAgain) {
 			break
 		}

@@ -24,8 +24,7 @@ var (
 // attempt is one transaction of a Take.
 type attempt struct {
 	*Allocator
-	order          Order
-	fenceUnderLock bool
+	order Order
 
 	kind   string
 	server string
@@ -60,11 +59,6 @@ func (t *attempt) run(ctx context.Context) (Grant, error) {
 		return Grant{}, err
 	}
 
-	if !t.alone && !t.fenceUnderLock {
-		if err := t.passOrLearn(ctx, t.mark(), t.grant.Start); err != nil {
-			return Grant{}, err
-		}
-	}
 	marks := []Mark{t.mark()}
 	if t.order.Tag.Dated() {
 		marks = append(marks, t.rootMark())
@@ -78,7 +72,9 @@ func (t *attempt) run(ctx context.Context) (Grant, error) {
 	return t.grant, nil
 }
 
-// decide chooses the range while the row is locked.
+// decide chooses the range, and moves the fence in etcd, while the row is locked.
+// Nodes then never race for the fence, and every commit is fenced before it is
+// made, so whoever adopts the next server after a failover learns of it.
 func (t *attempt) decide(ctx context.Context, row Row) error {
 	if t.server = row.Server; !t.fence.trusts(row.Server) {
 		return errNewServer
@@ -100,7 +96,7 @@ func (t *attempt) decide(ctx context.Context, row Row) error {
 	if err := t.plan(row, start); err != nil {
 		return err
 	}
-	if t.alone = !t.fence.InForce(); t.alone || !t.fenceUnderLock {
+	if t.alone = !t.fence.InForce(); t.alone {
 		return nil
 	}
 

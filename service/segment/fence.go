@@ -81,7 +81,7 @@ func (f *Fence) Keep(ctx context.Context, server func() string) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(probeInterval):
+		case <-time.After(probeInterval - time.Since(began)):
 		}
 	}
 }
