@@ -23,7 +23,7 @@ func suites() []suite {
 	return []suite{
 		{"single", (*bench).singles}, {"batch", (*bench).batches}, {"scale", (*bench).scale},
 		{"latency", (*bench).latency}, {"outage", (*bench).outage}, {"strict", (*bench).strict},
-		{"client", (*bench).client}, {"tags", (*bench).manyTags},
+		{"client", (*bench).client}, {"tags", (*bench).manyTags}, {"limits", (*bench).limits},
 	}
 }
 

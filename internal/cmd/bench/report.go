@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 )
 
 // probe is one thing to measure, and its value in each round.
@@ -13,6 +14,15 @@ type probe struct {
 	values  []float64
 	// cpu is the server's microseconds a request in each round, where known.
 	cpu []float64
+}
+
+// timed returns a probe of how long work takes.
+func timed(work func()) *probe {
+	return &probe{unit: "ms", measure: func() float64 {
+		began := time.Now()
+		work()
+		return float64(time.Since(began).Microseconds()) / 1000
+	}}
 }
 
 // measure runs the probes in turn, in a new order each round.

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
-	"time"
 )
 
 // manyTags measures a start, the admin API and the command line on a large table.
@@ -16,13 +15,6 @@ func (b *bench) manyTags() {
 	empty := n.server().residentMB()
 	n.insertTags(tags)
 
-	timed := func(work func()) *probe {
-		return &probe{unit: "ms", measure: func() float64 {
-			began := time.Now()
-			work()
-			return float64(time.Since(began).Microseconds()) / 1000
-		}}
-	}
 	anyTag := func() string { return "tag-" + strconv.Itoa(rand.IntN(tags)) }
 	get := func(path func() string) *probe {
 		return timed(func() { must(n.Call(http.MethodGet, path(), "").Err()) })
