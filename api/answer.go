@@ -8,7 +8,6 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/frond-id/frond/api/transport"
 	"github.com/frond-id/frond/service/idtext"
 )
 
@@ -22,7 +21,7 @@ const (
 func (a *API) sendOne(c *gin.Context, s shape, write func(dst []byte) ([]byte, error)) (int64, error) {
 	scratch := a.scratch.Get().(*[scratchBytes]byte)
 	defer a.scratch.Put(scratch)
-	body, contentType := scratch[:0], a.textType
+	body, preset := scratch[:0], a.text
 	if s.json {
 		body = append(body, `{"id":"`...)
 	}
@@ -31,13 +30,12 @@ func (a *API) sendOne(c *gin.Context, s shape, write func(dst []byte) ([]byte, e
 		return 0, err
 	}
 	if s.json {
-		body, contentType = append(body, `"}`...), a.jsonType
+		body, preset = append(body, `"}`...), a.json
 	} else if acceptsJSONFirst(firstHeader(c, "Accept")) && isJSONNumber(body) {
 		// Java clients that ask Leaf for a Long need this label on the same digits.
-		contentType = a.jsonType
+		preset = a.json
 	}
-	c.Writer.Header()["Content-Type"] = contentType
-	_, _ = c.Writer.Write(body) // a caller who has left leaves a gap
+	preset.Send(c.Writer, body)
 	return 1, nil
 }
 
@@ -52,12 +50,11 @@ func isJSONNumber(id []byte) bool {
 }
 
 func (a *API) sendBatch(c *gin.Context, s shape, ids idtext.Batch) (int64, error) {
-	body, contentType := &batchBody{ids: ids, count: int(s.count), textLen: ids.TextLen(), chunks: &a.chunks, between: "\n", close: "\n"}, a.textType
+	body, preset := &batchBody{ids: ids, count: int(s.count), textLen: ids.TextLen(), chunks: &a.chunks, between: "\n", close: "\n"}, a.text
 	if s.json {
-		body.open, body.between, body.close, contentType = `{"ids":["`, `","`, `"]}`, a.jsonType
+		body.open, body.between, body.close, preset = `{"ids":["`, `","`, `"]}`, a.json
 	}
-	c.Writer.Header()["Content-Type"] = contentType
-	transport.Stream(c.Writer, body)
+	preset.Stream(c.Writer, body)
 	return s.count, nil
 }
 

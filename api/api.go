@@ -9,11 +9,15 @@ import (
 	"github.com/gin-gonic/gin"
 	"go.uber.org/zap"
 
+	"github.com/frond-id/frond/api/transport"
 	"github.com/frond-id/frond/metrics"
 	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/status"
 	"github.com/frond-id/frond/service/uuid"
 )
+
+// noStore keeps a cache from giving two callers one ID.
+const noStore = "no-store"
 
 // Options are the parts behind the routes.
 type Options struct {
@@ -29,10 +33,9 @@ type API struct {
 	*gin.Engine
 	Options
 
-	born time.Time // for monotonic time, which takes one clock reading
-	// Header values are shared by all answers, which only read them.
-	noStore, textType, jsonType []string
-	scratch, chunks             sync.Pool
+	born            time.Time // for monotonic time, which takes one clock reading
+	text, json      *transport.Preset
+	scratch, chunks sync.Pool
 }
 
 // New returns the routes.
@@ -40,7 +43,7 @@ func New(options Options) *API {
 	gin.SetMode(gin.ReleaseMode)
 	a := &API{
 		Engine: gin.New(), Options: options, born: time.Now(),
-		noStore: []string{"no-store"}, textType: []string{"text/plain;charset=UTF-8"}, jsonType: []string{"application/json"},
+		text: transport.NewPreset("text/plain;charset=UTF-8", noStore), json: transport.NewPreset("application/json", noStore),
 		scratch: sync.Pool{New: func() any { return new([scratchBytes]byte) }},
 		chunks:  sync.Pool{New: func() any { return new([chunkBytes]byte) }},
 	}
@@ -94,7 +97,7 @@ func (a *API) routeAdmin() {
 // route adapts a handler that returns its refusal.
 func (a *API) route(handle func(*gin.Context) error) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		c.Writer.Header()["Cache-Control"] = a.noStore
+		c.Header("Cache-Control", noStore)
 		if err := handle(c); err != nil {
 			a.fail(c.Writer, err)
 		}
@@ -103,12 +106,14 @@ func (a *API) route(handle func(*gin.Context) error) gin.HandlerFunc {
 
 // issue adapts a handler that returns how many IDs it issued, and times it.
 func (a *API) issue(kind *metrics.Kind, handle func(*gin.Context) (int64, error)) gin.HandlerFunc {
-	return a.route(func(c *gin.Context) error {
+	return func(c *gin.Context) {
 		began := time.Since(a.born)
 		issued, err := handle(c)
 		kind.Observe(issued, time.Since(a.born)-began)
-		return err
-	})
+		if err != nil {
+			a.fail(c.Writer, err)
+		}
+	}
 }
 
 func (a *API) recoverPanic(c *gin.Context) {

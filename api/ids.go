@@ -1,7 +1,7 @@
 package api
 
 import (
-	"net/http"
+	"fmt"
 	"strconv"
 
 	"github.com/gin-gonic/gin"
@@ -83,9 +83,6 @@ func (a *API) lease(c *gin.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	c.JSON(http.StatusOK, struct {
-		Start int64 `json:"start,string"`
-		End   int64 `json:"end,string"`
-	}{leased.Start, leased.End})
+	a.json.Send(c.Writer, fmt.Appendf(nil, `{"start":"%d","end":"%d"}`, leased.Start, leased.End))
 	return leased.Len(), nil
 }

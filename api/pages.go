@@ -35,8 +35,7 @@ func (a *API) answerProbe(c *gin.Context, err error) {
 		writeProblem(c.Writer, documentOf(err))
 		return
 	}
-	c.Writer.Header()["Cache-Control"] = a.noStore
-	c.String(http.StatusOK, "ok")
+	a.text.Send(c.Writer, []byte("ok"))
 }
 
 func sendFile(c *gin.Context, name string) error {

@@ -49,7 +49,7 @@ func (a *API) failWith(w http.ResponseWriter, document problem.Document) {
 func writeProblem(w http.ResponseWriter, document problem.Document) {
 	header := w.Header()
 	header.Set("Content-Type", "application/problem+json")
-	header.Set("Cache-Control", "no-store")
+	header.Set("Cache-Control", noStore)
 	switch document.Status {
 	case http.StatusServiceUnavailable:
 		header.Set("Retry-After", "1")

@@ -2,10 +2,8 @@ package transport
 
 import (
 	"bytes"
-	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -20,7 +18,9 @@ type exchange struct {
 	request http.Request
 	target  url.URL // as parsed; the handler gets a copy
 	url     url.URL
-	values  []string // of the copied request headers
+	names   []string // of the request headers that are copied
+	keys    [][]byte // the same, as fasthttp takes them
+	values  []string
 	body    body
 
 	header http.Header
@@ -30,8 +30,11 @@ type body struct{ bytes.Reader }
 
 func (*body) Close() error { return nil }
 
-func newExchange(headers int) *exchange {
-	x := &exchange{values: make([]string, headers), header: http.Header{}}
+func newExchange(names []string) *exchange {
+	x := &exchange{names: names, values: make([]string, len(names)), header: http.Header{}}
+	for _, name := range names {
+		x.keys = append(x.keys, []byte(name))
+	}
 	x.request = http.Request{URL: &x.url, Header: http.Header{}, Body: &x.body, Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1}
 	return x
 }
@@ -39,7 +42,7 @@ func newExchange(headers int) *exchange {
 func (x *exchange) begin(ctx *fasthttp.RequestCtx) { x.ctx = ctx }
 
 // readRequest fills in the request, and reports whether its target is well formed.
-func (x *exchange) readRequest(headers []string) bool {
+func (x *exchange) readRequest() bool {
 	from, r := &x.ctx.Request.Header, &x.request
 	if uri := from.RequestURI(); string(uri) != r.RequestURI {
 		text := string(uri)
@@ -53,8 +56,8 @@ func (x *exchange) readRequest(headers []string) bool {
 	if method := from.Method(); string(method) != r.Method {
 		r.Method = string(method)
 	}
-	for i, name := range headers {
-		value := from.Peek(name)
+	for i, name := range x.names {
+		value := from.PeekCanonical(x.keys[i])
 		if string(value) == x.values[i] {
 			continue
 		}
@@ -99,42 +102,14 @@ func (x *exchange) end() {
 	if !x.ctx.Request.Header.IsHTTP11() {
 		to.SetProtocol([]byte("HTTP/1.0"))
 	}
+	x.ctx = nil
+	if len(x.header) == 0 {
+		return
+	}
 	for name, values := range x.header {
 		for _, value := range values {
 			to.Add(name, value)
 		}
 	}
 	clear(x.header)
-	x.ctx = nil
 }
-
-// Body is a response body that is made while it is sent.
-type Body interface {
-	io.WriterTo
-	// Len returns how many bytes WriteTo will write.
-	Len() int
-}
-
-// Stream sends body as the whole response body. On this listener it is written
-// after the handler returns, straight to the connection, so a large one is never
-// held in memory.
-func Stream(w http.ResponseWriter, body Body) {
-	for inner := w; ; {
-		switch writer := inner.(type) {
-		case *exchange:
-			writer.ctx.Response.SetBodyStream(writeOnly{body}, body.Len())
-			return
-		case interface{ Unwrap() http.ResponseWriter }:
-			inner = writer.Unwrap()
-		default:
-			w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
-			_, _ = body.WriteTo(w) // a caller who has left needs no answer
-			return
-		}
-	}
-}
-
-// writeOnly is the io.Reader that fasthttp asks for and, given WriteTo, never reads.
-type writeOnly struct{ Body }
-
-func (writeOnly) Read([]byte) (int, error) { return 0, io.ErrNoProgress }

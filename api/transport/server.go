@@ -45,7 +45,6 @@ type Handler interface {
 // Server is the listener.
 type Server struct {
 	handler   Handler
-	headers   []string
 	fast      fasthttp.Server
 	listener  net.Listener
 	exchanges sync.Pool
@@ -55,11 +54,11 @@ type Server struct {
 // NewServer returns a server for a TCP listener. It serves HTTPS unless secure
 // is nil.
 func NewServer(tcp net.Listener, secure *tls.Config, handler Handler) *Server {
-	s := &Server{handler: handler, headers: handler.RequestHeaders(), listener: newListener(tcp)}
+	s := &Server{handler: handler, listener: newListener(tcp)}
 	if secure != nil {
 		s.listener = tls.NewListener(s.listener, secure)
 	}
-	s.exchanges.New = func() any { return newExchange(len(s.headers)) }
+	s.exchanges.New = func() any { return newExchange(handler.RequestHeaders()) }
 	s.fast = fasthttp.Server{
 		Handler: s.serve, ErrorHandler: s.refuse, Logger: silent{},
 		ReadBufferSize: MostHeaderBytes, WriteBufferSize: writeBufferBytes, MaxRequestBodySize: MostBodyBytes,
@@ -89,7 +88,7 @@ func (s *Server) serve(ctx *fasthttp.RequestCtx) {
 	connOf(ctx).renew()
 	x := s.exchanges.Get().(*exchange)
 	x.begin(ctx)
-	if x.readRequest(s.headers) {
+	if x.readRequest() {
 		s.handler.ServeHTTP(x, &x.request)
 	} else {
 		s.handler.Refuse(x, http.StatusBadRequest)
@@ -114,7 +113,7 @@ func (s *Server) refuse(ctx *fasthttp.RequestCtx, err error) {
 		return
 	}
 	connOf(ctx).linger.Store(true)
-	x := newExchange(0)
+	x := newExchange(nil)
 	x.begin(ctx)
 	s.handler.Refuse(x, status)
 	x.end()

@@ -31,18 +31,20 @@ func (e echo) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	w.Header().Set("Content-Type", "text/plain")
-	w.Header()["Cache-Control"] = []string{"no-store", "private"}
+	preset := NewPreset("text/plain", "no-store")
 	switch r.URL.Path {
 	case "/empty":
 		w.WriteHeader(http.StatusNoContent)
+	case "/send":
+		preset.Send(w, []byte("17"))
 	case "/stream":
-		Stream(w, strings.NewReader(strings.Repeat("0123456789", 10_000)))
+		preset.Stream(w, strings.NewReader(strings.Repeat("0123456789", 10_000)))
 	case "/hold":
 		e.hold <- struct{}{}
 		<-e.hold
 		fallthrough
 	default:
+		w.Header()["Cache-Control"] = []string{"no-store", "private"}
 		fmt.Fprintf(w, "%s %q %q %q %q %q", r.Method, r.URL.Path, r.URL.RawQuery, r.Header.Get("Accept"), r.Header.Get("Authorization"), body)
 	}
 }
@@ -114,7 +116,7 @@ func TestListenerAnswersAsNetHTTPDoes(t *testing.T) {
 	}
 	for _, target := range []string{
 		"/%E8%AE%A2%E5%8D%95", "/订单", "/a%2Fb", "/a%20b+c", "/a%25", "/a%zz", "/a%", "/a/../b", "/a/./b/.", "/%2e%2e/a", "//a//b", "/a.b.c",
-		"/a;b", "/a#b", "/a?", "/a?b?c", "/a?x=%zz", "/a?x=1#y", "/a\\b", "/a\x7f", "http://b/a?c=d", "a",
+		"/a;b", "/a#b", "/a?", "/a?b?c", "/a?x=%zz", "/a?x=1#y", "/a\\b", "/send", "/a\x7f", "http://b/a?c=d", "a",
 	} {
 		requests["target "+target] = "GET " + target + last + "\r\n"
 	}
@@ -186,14 +188,14 @@ func FuzzExchangeKeepsNothingOfTheRequestBefore(f *testing.F) {
 				return "unreadable"
 			}
 			x.begin(&ctx)
-			if x.readRequest(echo{}.RequestHeaders()) && x.request.URL.Path != "/hold" {
+			if x.readRequest() && x.request.URL.Path != "/hold" {
 				echo{}.ServeHTTP(x, &x.request)
 			}
 			x.end()
 			return fmt.Sprintf("%d %q %s", ctx.Response.StatusCode(), ctx.Response.Header.PeekAll("Cache-Control"), ctx.Response.Body())
 		}
-		used := newExchange(2)
+		used := newExchange(echo{}.RequestHeaders())
 		answer(used, before)
-		assert.Equal(t, answer(newExchange(2), raw), answer(used, raw))
+		assert.Equal(t, answer(newExchange(echo{}.RequestHeaders()), raw), answer(used, raw))
 	})
 }
