@@ -75,7 +75,7 @@ func TestTagBodyIsReadAsPeopleSaveIt(t *testing.T) {
 	require.NoError(t, err)
 	for _, body := range []string{
 		clean, "\ufeff" + clean + "\r\n", utf16,
-		`{"BIZ_TAG":"订单","Max_ID":9007199254740993,"step":" 10 ","strict":null,"format":{"date":"yyMM","time_zone":" UTC","digits":"6","prefix":null}}`,
+		`{"BIZ_TAG":"订单","Max_ID":9007199254740993,"step":" 10 ","strict":null,"format":{"date":"yyMM","time_zone":" UTC","digits":6.0,"prefix":null}}`,
 	} {
 		got, err := parseTagRequest([]byte(body))
 		require.NoError(t, err, body)
@@ -95,6 +95,7 @@ func TestBadTagBodyNamesItsFault(t *testing.T) {
 		`{"format": "SO"}`:                  "format must be a JSON object",
 		`{"step": 1, "Step": 2}`:            "step is given twice",
 		`{"max_id": 1.5}`:                   "max_id must be a whole number",
+		`{"max_id": 9007199254740992.0}`:    "max_id must be a whole number",
 		`{"max_id": "1,000"}`:               "max_id must be a whole number",
 		`{"max_id": 9223372036854775808}`:   "max_id must be a whole number",
 		`{"biz_tag": 7}`:                    "biz_tag must be a string",

@@ -143,6 +143,10 @@ func readText(field **string) func(string, json.RawMessage) error {
 
 func readNumber(field **int64) func(string, json.RawMessage) error {
 	return readScalar(field, "a whole number below 2^63, in plain digits", func(text string, _ bool) (int64, error) {
+		// 1000.0 has been through a float, which above 2^53 may have rounded it.
+		if whole, wasFloat := strings.CutSuffix(strings.TrimSpace(text), ".0"); wasFloat {
+			return strconv.ParseInt(whole, 10, 54)
+		}
 		return strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	})
 }

@@ -24,6 +24,8 @@ type Commit func(ctx context.Context, size func(room int64) int64) (segment.Gran
 type Group struct {
 	ctx    context.Context
 	commit Commit
+	// failingSince belongs to the one goroutine that commits.
+	failingSince time.Time
 
 	mu      sync.Mutex
 	queue   []*request
@@ -83,11 +85,7 @@ func (g *Group) Take(ctx context.Context, count int64) (segment.Grant, error) {
 
 // run commits until no one waits.
 func (g *Group) run() {
-	var (
-		batch   []*request
-		err     error
-		healthy = time.Now()
-	)
+	var batch []*request
 	for {
 		g.mu.Lock()
 		batch = slices.DeleteFunc(append(batch, g.queue...), func(r *request) bool { return r.gone.Load() })
@@ -97,11 +95,16 @@ func (g *Group) run() {
 			return
 		}
 
-		batch, err = g.serve(batch)
+		var err error
+		if batch, err = g.serve(batch); err == nil {
+			g.failingSince = time.Time{}
+		} else if g.failingSince.IsZero() {
+			g.failingSince = time.Now()
+		}
+		// Callers ride out a short failure, and hear of a long one at once.
 		switch {
 		case err == nil:
-			healthy = time.Now()
-		case problem.Passing(err) && time.Since(healthy) < problem.StoreWait && g.ctx.Err() == nil:
+		case problem.Passing(err) && time.Since(g.failingSince) < problem.StoreWait && g.ctx.Err() == nil:
 			time.Sleep(retryPause)
 		default:
 			for _, r := range batch {
