@@ -61,6 +61,9 @@ func (b *Bed) mysqlFlavor() flavor {
 			"--gtid-mode=ON",
 			"--enforce-gtid-consistency=ON",
 			"--super-read-only=ON",
+			// With workers, STOP REPLICA waits a minute for the rest of a transaction
+			// that a dead primary had half sent.
+			"--replica-parallel-workers=0",
 			"--plugin-load-add=semisync_source.so;semisync_replica.so",
 			"--rpl-semi-sync-source-timeout=1000",
 			"--rpl-semi-sync-replica-enabled=ON",
