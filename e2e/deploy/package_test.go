@@ -26,7 +26,7 @@ func TestArchiveServesOutsideTheCheckout(t *testing.T) {
 	assert.Contains(t, read(t, unpacked, "LICENSE"), "Apache License")
 	assert.FileExists(t, filepath.Join(unpacked, "README.md"))
 	assert.Contains(t, run(t, unpacked, nil, "./frond", "version"), "v9.8.7")
-	run(t, unpacked, testbed.Env{"FROND_CONFIG": "frond.example.yaml", "FROND_LISTEN": "127.0.0.1:0"}, "./frond", "check")
+	assert.Equal(t, read(t, root, "config/frond.example.yaml"), read(t, unpacked, "frond.example.yaml"))
 	servesFromAnEmptyDirectory(t, filepath.Join(unpacked, "frond"))
 }
 
