@@ -166,7 +166,7 @@ func TestClientMovesOnFromABadNodeAndStaysWithAGoodOne(t *testing.T) {
 		"hangs":       hang,
 		"unavailable": refuse(503, "unavailable"),
 		"off":         refuse(501, "not_configured"),
-		"proxy error": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "Bad Gateway", 502) },
+		"proxy error": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "Bad Gateway", http.StatusBadGateway) },
 		"login page":  func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "<html>") },
 		"cut short": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "20")

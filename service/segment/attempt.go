@@ -88,9 +88,7 @@ func (t *attempt) decide(ctx context.Context, row Row) error {
 	}
 	start := max(row.MaxID, row.Floor)
 	if start < known.End {
-		t.rewinds.Add(1)
-		t.log.Error("rewind: max_id is below the fence",
-			zap.String("tag", row.Name), zap.Int64("period", int64(row.Period)), zap.Int64("max_id", row.MaxID), zap.Int64("fence", known.End))
+		t.reportRewind(row, known)
 		start = known.End
 	}
 	if err := t.plan(row, start); err != nil {
@@ -110,14 +108,24 @@ func (t *attempt) decide(ctx context.Context, row Row) error {
 	if passed || err != nil {
 		return err
 	}
-	// Not counted as a rewind: a node that moved the fence under this lock and
-	// then failed to commit leaves the same picture.
-	t.log.Warn("max_id was behind the fence in etcd; continuing above it",
-		zap.String("tag", row.Name), zap.Int64("max_id", row.MaxID), zap.Int64("fence", inTheWay.End))
+	// A commit that failed after its fence had moved leaves the same picture as a
+	// rewind. That is rare, except on a strict tag, which always has one in flight.
+	if row.Strict {
+		t.log.Warn("max_id was behind the fence in etcd; continuing above it",
+			zap.String("tag", row.Name), zap.Int64("max_id", row.MaxID), zap.Int64("fence", inTheWay.End))
+	} else {
+		t.reportRewind(row, inTheWay)
+	}
 	if err := t.plan(row, inTheWay.End); err != nil {
 		return err
 	}
 	return t.passOrLearn(ctx, t.mark(), t.grant.Start)
+}
+
+func (t *attempt) reportRewind(row Row, fence Mark) {
+	t.rewinds.Add(1)
+	t.log.Error("rewind: max_id is below the fence",
+		zap.String("tag", row.Name), zap.Int64("period", int64(row.Period)), zap.Int64("max_id", row.MaxID), zap.Int64("fence", fence.End))
 }
 
 // check refuses a row that is not the tag ordered, or that SQL has spoilt.
