@@ -40,7 +40,9 @@ func (c *Client) Sequence(tag string) *Sequence {
 }
 
 // Next returns the next ID. It looks at ctx only if it has to wait for a node.
-func (s *Sequence) Next(ctx context.Context) (int64, error) { return s.buffer.Next(ctx) }
+func (s *Sequence) Next(ctx context.Context) (int64, error) {
+	return s.buffer.NextOr(ctx, (*buffer.Buffer).Next)
+}
 
 // Fill fills ids with the next IDs. On an error it takes none.
 func (s *Sequence) Fill(ctx context.Context, ids []int64) error {

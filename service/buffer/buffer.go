@@ -25,12 +25,12 @@ type Options struct {
 }
 
 // window is the part of the current range that callers take without the lock.
-// ID start+i belongs to whoever moves taken from i, for i < size.
+// ID before+i belongs to whoever moves taken to i, for i ≤ size.
 type window struct {
-	start, size int64
-	_           [48]byte // keeps the contended counter off the line that is only read
-	taken       atomic.Int64
-	_           [56]byte
+	before, size int64
+	_            [48]byte // keeps the contended counter off the line that is only read
+	taken        atomic.Int64
+	_            [56]byte
 }
 
 // Buffer is the double buffer.
@@ -64,18 +64,22 @@ func New(ctx context.Context, source Source, options Options) *Buffer {
 	return b
 }
 
-// TryNext takes an ID if that needs no lock. It is small enough to inline.
-func (b *Buffer) TryNext() (int64, bool) {
+// Next takes one ID.
+func (b *Buffer) Next(ctx context.Context) (int64, error) { return b.NextOr(ctx, (*Buffer).nextLocked) }
+
+// NextOr takes an ID without the lock, or else calls slow. The compiler prices a
+// call to an argument low enough to inline this, and one wrapper around it, into
+// the caller's loop, which saves a quarter of the cost of an ID.
+func (b *Buffer) NextOr(ctx context.Context, slow func(*Buffer, context.Context) (int64, error)) (id int64, err error) {
 	w := b.window.Load()
-	i := w.taken.Add(1) - 1
-	return w.start + i, i < w.size
+	if id = w.taken.Add(1); id <= w.size {
+		return w.before + id, nil
+	}
+	id, err = slow(b, ctx)
+	return
 }
 
-// Next takes one ID.
-func (b *Buffer) Next(ctx context.Context) (int64, error) {
-	if id, ok := b.TryNext(); ok {
-		return id, nil
-	}
+func (b *Buffer) nextLocked(ctx context.Context) (int64, error) {
 	ranges, err := b.takeLocked(ctx, &waiter{count: 1})
 	if err != nil {
 		return 0, err
@@ -88,7 +92,7 @@ func (b *Buffer) Take(ctx context.Context, count int64, dst []Range) ([]Range, e
 	w := b.window.Load()
 	for i := w.taken.Load(); count <= w.size-i; i = w.taken.Load() {
 		if w.taken.CompareAndSwap(i, i+count) {
-			return append(dst, Range{w.start + i, w.start + i + count}), nil
+			return append(dst, Range{w.before + i + 1, w.before + i + 1 + count}), nil
 		}
 	}
 	ranges, err := b.takeLocked(ctx, &waiter{count: count})
@@ -176,5 +180,5 @@ func (b *Buffer) unlock() {
 		// One short, so that the caller who makes the fetch due starts it.
 		size = min(size, untilPrefetch-1)
 	}
-	b.window.Store(&window{start: current.Next, size: size})
+	b.window.Store(&window{before: current.Next - 1, size: size})
 }

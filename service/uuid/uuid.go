@@ -5,6 +5,7 @@ package uuid
 import (
 	"crypto/rand"
 	"encoding/binary"
+	mathrand "math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -120,16 +121,21 @@ func hex8(x uint64) uint64 {
 	return x + 0x3030303030303030 + isLetter*('a'-'0'-10)
 }
 
-// entropy is random bytes from the operating system, read a block at a time.
+// entropy is a cryptographically strong generator, several times faster than the
+// operating system's. It takes a new seed from that every thousand numbers, so
+// that the clones of a machine soon part ways.
 type entropy struct {
-	block [4096]byte
-	left  int
+	stream mathrand.ChaCha8
+	left   int
 }
 
 func (e *entropy) uint64() uint64 {
 	if e.left == 0 {
-		e.left, _ = rand.Read(e.block[:]) // documented never to fail
+		var seed [32]byte
+		_, _ = rand.Read(seed[:]) // documented never to fail
+		e.stream.Seed(seed)
+		e.left = 1000
 	}
-	e.left -= 8
-	return binary.LittleEndian.Uint64(e.block[e.left:])
+	e.left--
+	return e.stream.Uint64()
 }
