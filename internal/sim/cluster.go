@@ -81,7 +81,7 @@ func (c *Cluster) NewNode() *Node {
 	core, logs := observer.New(zap.WarnLevel)
 	return &Node{
 		Name: fmt.Sprint("node-", c.nodes), Clock: NewClock(c.Clock.Now()), Disk: NewDisk(), Logs: logs,
-		ToDatabase: newLink(c.dice, 3*time.Second), ToEtcd: newLink(c.dice, time.Second), ToDisk: newLink(c.dice, 0),
+		ToDatabase: newLink(c.dice, 3*time.Second), ToEtcd: newLink(c.dice, 700*time.Millisecond), ToDisk: newLink(c.dice, 0),
 		cluster: c, log: zap.New(core),
 	}
 }

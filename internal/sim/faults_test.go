@@ -136,6 +136,10 @@ func (w *world) spoilEtcd(percent int, nodes ...*sim.Node) bool {
 }
 
 func (w *world) wipe(*sim.Node) bool {
+	if w.dice.Below(3) == 0 { // without a lull it would seldom be survivable
+		w.mendAll()
+		time.Sleep(aftermath)
+	}
 	if !w.mayWipe() {
 		return false
 	}

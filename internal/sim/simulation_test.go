@@ -153,8 +153,10 @@ func (w *world) mendUntil(now time.Time) {
 	}
 }
 
+func (w *world) mendAll() { w.mendUntil(time.Now().Add(time.Hour)) }
+
 func (w *world) heal() {
-	w.mendUntil(time.Now().Add(time.Hour))
+	w.mendAll()
 	w.tell("all is healed")
 	w.setClocks(w.Clock.Now())
 	time.Sleep(12 * time.Second)
@@ -162,14 +164,20 @@ func (w *world) heal() {
 	// Owners who are gone keep their slots until their ceilings, by design.
 	recorded, err := w.Etcd.Registry().List(w.t.Context())
 	require.NoError(w.t, err)
-	if nowMs := w.Clock.Now().UnixMilli(); w.Pool.CountFree(recorded, nowMs) == 0 {
+	var waiting int64
+	for _, n := range w.nodes {
+		if n.Holder.Status().Source == "" {
+			waiting++
+		}
+	}
+	if nowMs := w.Clock.Now().UnixMilli(); w.Pool.CountFree(recorded, nowMs) < waiting {
 		for _, seen := range recorded {
 			nowMs = max(nowMs, seen.CeilingMs)
 		}
 		w.tell("the pool is full; the clocks move past its ceilings")
 		w.setClocks(time.UnixMilli(nowMs))
-		time.Sleep(2 * time.Second)
 	}
+	time.Sleep(2 * time.Second)
 }
 
 func (w *world) setClocks(now time.Time) {
