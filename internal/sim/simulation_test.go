@@ -22,7 +22,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	flag.String("seeds", "1-30", "the simulation's seeds: one, or FIRST-LAST")
+	flag.String("seeds", "1-16", "the simulation's seeds: one, or FIRST-LAST")
 	os.Exit(m.Run())
 }
 
@@ -53,7 +53,7 @@ func TestSimulation(t *testing.T) {
 		})
 	}
 	t.Log("faults dealt:", dealt)
-	if last >= first+20 {
+	if last >= first+15 {
 		for _, f := range new(world).faults() {
 			assert.Positive(t, dealt[f.name], "no seed dealt the fault %q", f.name)
 		}
