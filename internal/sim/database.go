@@ -87,6 +87,15 @@ func (d *Database) Server() string {
 
 func (d *Database) server() string { return "server-" + strconv.Itoa(d.failovers) }
 
+// SetStep changes a row as an operator's SQL would, unchecked.
+func (d *Database) SetStep(name string, step int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	row := d.tables.tags[name]
+	row.Step = step
+	d.tables.tags[name] = row
+}
+
 // MaxID returns a counter's max_id.
 func (d *Database) MaxID(counter segment.Counter) int64 {
 	d.mu.Lock()

@@ -186,6 +186,39 @@ func TestRewoundRowOfATagInUseIsHealedWithoutARequest(t *testing.T) {
 	})
 }
 
+func TestRewoundRowOfAnExhaustedTagIsHealedOnce(t *testing.T) {
+	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
+		c.AddTag("seat", tag.Fields{MaxValue: new(int64(3))})
+		n, backup := c.StartNode(), c.Database.Backup()
+		_, err := n.Take("seat", 3)
+		require.NoError(t, err)
+		time.Sleep(time.Second)
+		c.Database.Rewind(backup)
+		time.Sleep(time.Minute)
+		assert.EqualValues(t, 4, c.Database.MaxID(segment.Counter{Tag: "seat"}))
+		assert.EqualValues(t, 1, n.Allocator.Rewinds())
+		_, err = n.Take("seat", 1)
+		assert.ErrorIs(t, err, problem.Exhausted)
+	})
+}
+
+func TestBufferIsRestockedOnceItsSpoiltRowIsMended(t *testing.T) {
+	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
+		c.AddTag("order", tag.Fields{Step: new(int64(100)), MaxStep: new(int64(100))})
+		n := c.StartNode()
+		next(t, n, "order")
+		c.Database.SetStep("order", 0)
+		_, err := n.Take("order", 49)
+		require.NoError(t, err)
+		time.Sleep(time.Second)
+		require.EqualValues(t, 50, n.Catalog.Usages()[0].Buffered)
+
+		c.Database.SetStep("order", 100)
+		time.Sleep(5 * time.Second)
+		assert.EqualValues(t, 150, n.Catalog.Usages()[0].Buffered)
+	})
+}
+
 func TestStartingNodeStocksTheTagsInUseAndNoOthers(t *testing.T) {
 	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
 		c.AddTag("used", tag.Fields{})

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -46,7 +47,7 @@ type tended struct {
 	fetchedEnd int64
 }
 
-// tend does the upkeep that needs no answer from the database, and returns the
+// tend does the upkeep that waits for no answer from the database, and returns the
 // entries still in use.
 func (c *Catalog) tend() map[string]tended {
 	entries := make(map[string]tended, c.inUse.Size())
@@ -55,6 +56,10 @@ func (c *Catalog) tend() map[string]tended {
 		if usage.idle > idleLife {
 			c.forget(e)
 			continue
+		}
+		// A buffer that was refused would ask again only when it ran dry.
+		if usage.Err != nil && usage.Buffered > 0 && !errors.Is(usage.Err, problem.Exhausted) {
+			e.periods()[0].buffer.Warm()
 		}
 		if e.calendar != nil {
 			// From now on an outage as long as the cover may span midnight.

@@ -30,6 +30,8 @@ type attempt struct {
 	server string
 	alone  bool // only the local fence applies
 	grant  Grant
+	// exhausted is the answer, once the empty grant has lifted a rewound row.
+	exhausted error
 }
 
 func (t *attempt) run(ctx context.Context) (Grant, error) {
@@ -68,6 +70,9 @@ func (t *attempt) run(ctx context.Context) (Grant, error) {
 	}
 	if t.alone {
 		t.fence.Republish()
+	}
+	if t.grant.Len() == 0 {
+		return Grant{}, t.exhausted
 	}
 	return t.grant, nil
 }
@@ -145,7 +150,9 @@ func (t *attempt) check(row Row) error {
 func (t *attempt) plan(row Row, start int64) error {
 	size := t.order.Size(row.Tag, max(row.Last()-start+1, 0))
 	if size == 0 {
-		return row.Exhausted()
+		if t.exhausted = row.Exhausted(); start == max(row.MaxID, row.Floor) {
+			return t.exhausted
+		}
 	}
 	t.grant = Grant{buffer.Range{Start: start, End: start + size}, row.Period}
 	return nil
