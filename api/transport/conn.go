@@ -23,6 +23,9 @@ const (
 	// for each request would cost several clock readings and timer updates.
 	renewInterval = time.Second
 	lingerTime    = 500 * time.Millisecond
+	// sendBufferBytes bounds what a caller who never reads has the node format and
+	// the kernel hold. Left alone, Linux takes 4 MB for each.
+	sendBufferBytes = 128 << 10
 )
 
 type listener struct {
@@ -67,6 +70,7 @@ func (l *listener) Accept() (net.Conn, error) {
 			return nil, io.EOF
 		}
 		if err == nil {
+			_ = accepted.(*net.TCPConn).SetWriteBuffer(sendBufferBytes) // fails only once closed
 			c := &conn{Conn: accepted, listener: l, round: -1}
 			c.renew()
 			return c, nil

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -198,4 +199,37 @@ func FuzzExchangeKeepsNothingOfTheRequestBefore(f *testing.F) {
 		answer(used, before)
 		assert.Equal(t, answer(newExchange(echo{}.RequestHeaders()), raw), answer(used, raw))
 	})
+}
+
+// endless streams more than any buffer holds, and counts what was taken from it.
+type endless struct {
+	echo
+	written atomic.Int64
+}
+
+func (e *endless) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	NewPreset("text/plain", "no-store").Stream(w, e)
+}
+
+func (e *endless) Len() int { return 1 << 30 }
+
+func (e *endless) WriteTo(w io.Writer) (int64, error) {
+	for chunk := make([]byte, 32<<10); ; {
+		n, err := w.Write(chunk)
+		if total := e.written.Add(int64(n)); err != nil {
+			return total, err
+		}
+	}
+}
+
+func TestCallerWhoNeverReadsHasLittleMadeForIt(t *testing.T) {
+	body := &endless{}
+	_, addr := start(t, body)
+	conn, err := net.Dial("tcp", addr)
+	require.NoError(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+	require.NoError(t, err)
+	require.Eventually(t, func() bool { return body.written.Load() > 0 }, 10*time.Second, time.Millisecond)
+	assert.Never(t, func() bool { return body.written.Load() > 1<<20 }, 500*time.Millisecond, 10*time.Millisecond)
 }

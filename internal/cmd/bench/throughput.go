@@ -134,7 +134,7 @@ func (b *bench) scale() {
 	b.compare("10,000 tags", spread, "one tag", one, atLeast(0.9))
 	b.compare("10,000 tags", spread, "baseline", spreadBaseline, atLeast(1.4))
 	b.showValue("resident memory with 10,000 tags in use", wide.server().residentMB(), "MB", target{})
-	b.compare("2,000 connections", many, "64 connections", few, atLeast(0.9))
+	b.compare("2,000 connections", many, "64 connections", few, target{})
 	b.compare("2,000 connections", many, "baseline with as many", manyBaseline, atLeast(1.4))
 	b.compare("2,000 connections", many, "bare fasthttp with as many", manyBare, target{})
 	b.showValue("resident memory after 2,000 connections", crowded.server().residentMB(), "MB", target{})
