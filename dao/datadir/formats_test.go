@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/bbolt"
 
+	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -68,4 +70,31 @@ func TestStoresFileOfVersion1OpensForEverAndALaterOneIsRefused(t *testing.T) {
 
 	_, err = dirWith(t, "stores.json", `{"version":2,"mysql":true,"etcd":true}`).CheckStores(both)
 	assert.ErrorContains(t, err, "later release")
+}
+
+func TestLocalFenceOfVersion1OpensForEverAndALaterOneIsRefused(t *testing.T) {
+	open := func(version string) (*Marks, error) {
+		d := dirWith(t, "marks.db", "")
+		db, err := bbolt.Open(d.file("marks.db"), 0o600, nil)
+		require.NoError(t, err)
+		require.NoError(t, db.Update(func(tx *bbolt.Tx) error {
+			for name, pair := range map[string][2]string{"node": {"version", version}, "marks": {"order/0", "1:k:0000000000000004001"}} {
+				bucket, err := tx.CreateBucket([]byte(name))
+				require.NoError(t, err)
+				require.NoError(t, bucket.Put([]byte(pair[0]), []byte(pair[1])))
+			}
+			return nil
+		}))
+		require.NoError(t, db.Close())
+		return d.OpenMarks(false)
+	}
+	marks, err := open("1")
+	require.NoError(t, err)
+	defer marks.Close()
+	mark, err := marks.Get(segment.Counter{Tag: "order"})
+	require.NoError(t, err)
+	assert.EqualValues(t, 4001, mark.End)
+
+	_, err = open("2")
+	assert.ErrorContains(t, err, "upgrade Frond")
 }

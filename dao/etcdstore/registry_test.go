@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/frond-id/frond/internal/sim"
 	"github.com/frond-id/frond/service/segment"
@@ -91,6 +92,20 @@ func TestClaimWaitsOutTheSettlingTimeAndALease(t *testing.T) {
 		claimed, err = r.Claim(t.Context(), seen, slot("second"))
 		assert.True(t, claimed, err)
 	})
+}
+
+func TestClaimDoesNotLandInAnEtcdWipedSinceThePin(t *testing.T) {
+	store, prefix := open(t)
+	registry := store.Registry()
+	_, err := registry.Pin(t.Context(), layout())
+	require.NoError(t, err)
+	seen := read(t, registry)
+	_, err = server.Client.Delete(t.Context(), prefix+"/", clientv3.WithPrefix())
+	require.NoError(t, err)
+
+	_, err = registry.Claim(t.Context(), seen, slot("late"))
+	assert.ErrorIs(t, err, snowflake.ErrSettling)
+	assert.Empty(t, read(t, registry).Token)
 }
 
 func TestRecordsOfVersion1OpenForEverAndLaterOnesAreRefused(t *testing.T) {
