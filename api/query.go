@@ -73,8 +73,8 @@ type shape struct {
 }
 
 func parseShape(query string) (s shape, err error) {
-	if query == "" {
-		return s, nil
+	if query == "" || query == "format=json" {
+		return shape{json: query != ""}, nil
 	}
 	if s.count, err = numberParam(query, "count", MostCount); err != nil {
 		return s, err
