@@ -53,7 +53,9 @@ func TestSharedFenceHealsARewindForANodeThatNeverSawTheRange(t *testing.T) {
 			time.Sleep(time.Second)
 			before := c.take(a)
 			c.Database.Rewind(backup)
+			locks := b.ToDatabase.Calls(sim.OpLock)
 			assert.Equal(t, before.End, c.take(b).Start)
+			assert.Equal(t, locks+1, b.ToDatabase.Calls(sim.OpLock), "the retry keeps the row lock")
 		})
 	}
 }

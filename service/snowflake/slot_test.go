@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/frond-id/frond/internal/sim"
 	"github.com/frond-id/frond/problem"
@@ -161,7 +162,7 @@ func TestNodeWithAnotherLayoutDoesNotStart(t *testing.T) {
 		other.EpochMs++
 		open := func(disk *sim.Disk) (*snowflake.Holder, error) {
 			return snowflake.NewHolder(snowflake.Options{
-				Generator: snowflake.NewGenerator(other, nil, c.Clock.Now), File: disk.File(), Registry: c.Etcd.Registry(), Pool: c.Pool,
+				Generator: snowflake.NewGenerator(other, nil, c.Clock.Now), File: disk.File(), Registry: c.Etcd.Registry(), Pool: c.Pool, Log: zap.NewNop(),
 			})
 		}
 		_, err := open(used)
