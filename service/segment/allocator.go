@@ -41,6 +41,9 @@ type Row struct {
 	Server string
 }
 
+// start returns where the row alone would have the next range begin.
+func (r Row) start() int64 { return max(r.MaxID, r.Floor) }
+
 // Order asks for a range.
 type Order struct {
 	Tag tag.Tag

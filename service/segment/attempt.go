@@ -91,7 +91,7 @@ func (t *attempt) decide(ctx context.Context, row Row) error {
 	if err != nil {
 		return err
 	}
-	start := max(row.MaxID, row.Floor)
+	start := row.start()
 	if start < known.End {
 		t.reportRewind(row, known)
 		start = known.End
@@ -147,10 +147,12 @@ func (t *attempt) check(row Row) error {
 }
 
 // plan sets the grant to a range from start that stays within the tag's space.
+// With no room the grant is empty, and is committed only to lift a rewound row.
 func (t *attempt) plan(row Row, start int64) error {
 	size := t.order.Size(row.Tag, max(row.Last()-start+1, 0))
 	if size == 0 {
-		if t.exhausted = row.Exhausted(); start == max(row.MaxID, row.Floor) {
+		t.exhausted = row.Exhausted()
+		if rewound := start > row.start(); !rewound {
 			return t.exhausted
 		}
 	}
