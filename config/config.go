@@ -11,7 +11,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
 	"go.uber.org/zap/zapcore"
 
 	"github.com/frond-id/frond/service/snowflake"
@@ -20,6 +19,8 @@ import (
 // Config is the settings, each of which has been checked on its own.
 type Config struct {
 	Listen        string
+	RedisListen   string
+	IdleTimeout   time.Duration
 	Standalone    bool
 	ShutdownDelay time.Duration
 	DataDir       string
@@ -34,20 +35,14 @@ type Config struct {
 	LogFormat string
 	LogLevel  zapcore.Level
 
-	MySQL     MySQL
+	Database
 	Etcd      Etcd
 	Cover     time.Duration
+	Headroom  int64
 	Snowflake Snowflake
 
 	// Warnings are for the log.
 	Warnings []string
-}
-
-// MySQL is how to reach the database. DSN is nil when there is none.
-type MySQL struct {
-	DSN   *mysql.Config
-	Hosts []string
-	TLS   TLSFiles
 }
 
 // Etcd is how to reach etcd.
@@ -61,24 +56,22 @@ type Etcd struct {
 // TLSFiles names the PEM files of one TLS setting.
 type TLSFiles struct{ CA, Cert, Key string }
 
-// UsesMySQL reports whether MySQL is set.
-func (c *Config) UsesMySQL() bool { return c.MySQL.DSN != nil }
-
 // UsesEtcd reports whether etcd is set.
 func (c *Config) UsesEtcd() bool { return len(c.Etcd.Endpoints) > 0 }
 
 // ServesSegments reports whether segment IDs are on. A node with one shared
 // store never falls back to a private one for the other kind of ID, because two
 // such nodes would issue the same IDs.
-func (c *Config) ServesSegments() bool { return c.UsesMySQL() || !c.UsesEtcd() }
+func (c *Config) ServesSegments() bool { return c.UsesDatabase() || !c.UsesEtcd() }
 
 // ServesSnowflakes reports whether snowflake IDs are on.
-func (c *Config) ServesSnowflakes() bool { return c.UsesEtcd() || !c.UsesMySQL() }
+func (c *Config) ServesSnowflakes() bool { return c.Snowflake.Registry != "" || !c.UsesDatabase() }
 
 // Serving is what only a node that serves derives from the settings.
 type Serving struct {
-	Pool                         snowflake.Pool
-	ServerTLS, MySQLTLS, EtcdTLS *tls.Config
+	Pool               snowflake.Pool
+	ServerTLS, EtcdTLS *tls.Config
+	ServingDatabase
 }
 
 // ForServing checks the settings against each other, and reads the TLS files.
@@ -94,7 +87,7 @@ func (c *Config) ForServing() (s Serving, err error) {
 	if s.ServerTLS, err = c.TLS.Load("tls."); err != nil {
 		return s, err
 	}
-	if s.MySQLTLS, err = c.MySQL.TLS.Load("mysql.tls_"); err != nil {
+	if s.ServingDatabase, err = c.forServing(); err != nil {
 		return s, err
 	}
 	s.EtcdTLS, err = c.Etcd.TLS.Load("etcd.tls_")
@@ -102,13 +95,20 @@ func (c *Config) ForServing() (s Serving, err error) {
 }
 
 func (c *Config) checkTogether() error {
-	host, _, _ := net.SplitHostPort(c.Listen)
-	loopback := host == "localhost" || net.ParseIP(host).IsLoopback()
+	for _, address := range []string{c.Listen, c.RedisListen} {
+		host, _, _ := net.SplitHostPort(address)
+		private := address == "" || host == "localhost" || net.ParseIP(host).IsLoopback()
+		if !c.UsesDatabase() && !c.UsesEtcd() && !private && !c.Standalone {
+			return fmt.Errorf("the node would listen on %s, but neither a database nor etcd is set, and two such nodes would issue the same IDs; set mysql.dsn and etcd.endpoints, or, if this is the only node, standalone (FROND_STANDALONE=true)", address)
+		}
+	}
 	switch {
-	case !c.UsesMySQL() && !c.UsesEtcd() && !loopback && !c.Standalone:
-		return fmt.Errorf("listen is %s, but neither MySQL nor etcd is set, and two such nodes would issue the same IDs; set mysql.dsn and etcd.endpoints, or, if this is the only node, standalone (FROND_STANDALONE=true)", c.Listen)
-	case !c.UsesMySQL() && (len(c.MySQL.Hosts) > 0 || c.MySQL.TLS != TLSFiles{}):
-		return errors.New("mysql.hosts and mysql.tls_… need mysql.dsn (FROND_MYSQL_DSN)")
+	case c.Snowflake.Registry == RegistryEtcd && !c.UsesEtcd():
+		return errors.New("snowflake.registry is etcd, which needs etcd.endpoints (FROND_ETCD_ENDPOINTS)")
+	case c.Snowflake.Registry == RegistryDatabase && !c.UsesDatabase():
+		return errors.New("snowflake.registry is database, which needs mysql.dsn or postgres.dsn")
+	case c.Snowflake.Registry == RegistryDatabase && c.UsesEtcd():
+		return errors.New("snowflake.registry is database, which is for a cluster without etcd; remove it, or etcd.endpoints")
 	case !c.UsesEtcd() && (c.Etcd.User != "" || c.Etcd.TLS != TLSFiles{}):
 		return errors.New("etcd.user and etcd.tls_… need etcd.endpoints (FROND_ETCD_ENDPOINTS)")
 	case (c.Etcd.User == "") != (c.Etcd.Password == ""):

@@ -56,7 +56,7 @@ snowflake:
 	assert.Equal(t, Etcd{Endpoints: []string{"a:1", "http://b:2"}, Prefix: "/frond"}, c.Etcd)
 	assert.Equal(t, Snowflake{
 		Layout:   snowflake.Layout{EpochMs: 1577836800000, TimeBits: 41, DatacenterBits: 5, WorkerBits: 5, BusinessBits: 2, SequenceBits: 10},
-		Business: map[string]int64{"order": 1, "user": 2}, Reserve: 30 * time.Minute,
+		Business: map[string]int64{"order": 1, "user": 2}, Reserve: 30 * time.Minute, MaxSkew: 10 * time.Second, Registry: RegistryEtcd,
 	}, c.Snowflake)
 }
 

@@ -95,7 +95,7 @@ func flatten(key string, node *yaml.Node) (text string, ok bool) {
 	case node.Kind == yaml.ScalarNode:
 		return strings.TrimSpace(node.Value), true
 	case node.Kind == yaml.SequenceNode:
-		return strings.Join(items, ","), slices.Contains([]string{"client_tokens", "mysql.hosts", "etcd.endpoints", "snowflake.business"}, key)
+		return strings.Join(items, ","), slices.ContainsFunc(new(Config).settings(), func(s setting) bool { return s.key == key && s.list })
 	}
 	var pairs []string
 	for pair := range slices.Chunk(items, 2) {

@@ -82,6 +82,9 @@ func Load(flags *pflag.FlagSet, environ []string) (*Config, error) {
 			return nil, fmt.Errorf("%s (%s): %w", s.key, v.origin, err)
 		}
 	}
+	if c.Snowflake.Registry == "" && c.UsesEtcd() {
+		c.Snowflake.Registry = RegistryEtcd
+	}
 	if c.NodeName == "" {
 		var err error
 		if c.NodeName, err = os.Hostname(); err != nil {

@@ -3,13 +3,13 @@ package config
 import (
 	"errors"
 	"net"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/go-sql-driver/mysql"
 	"go.uber.org/zap/zapcore"
 )
 
@@ -35,12 +35,37 @@ func parseNumber(text string) (int64, error) {
 	return int64(number), nil
 }
 
+func parsePositive(text string) (int64, error) {
+	number, err := parseNumber(text)
+	if err != nil || number == 0 {
+		return 0, errors.New("must be a whole number, 1 or more")
+	}
+	return number, nil
+}
+
 func parseDuration(text string) (time.Duration, error) {
 	duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 	if err != nil || duration < 0 {
 		return 0, errors.New("must be a length of time with its unit, such as 0s, 30s, 15m or 2h")
 	}
 	return duration, nil
+}
+
+func parseSecondOrMore(text string) (time.Duration, error) {
+	duration, err := parseDuration(text)
+	if err == nil && duration < time.Second {
+		err = errors.New("must be 1s or more")
+	}
+	return duration, err
+}
+
+func oneOf(words ...string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if text = strings.ToLower(text); !slices.Contains(words, text) {
+			return "", errors.New("must be " + strings.Join(words, " or "))
+		}
+		return text, nil
+	}
 }
 
 func splitList(text string) []string {
@@ -97,6 +122,17 @@ func parseEndpoint(text string) (string, error) {
 	return text, nil
 }
 
+func parseURL(text string) (string, error) {
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" || parsed.RawQuery != "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return "", errors.New("must be host:port, or an http:// or https:// address")
+	}
+	return strings.TrimSuffix(parsed.String(), "/"), nil
+}
+
 // parsePrefix gives "frond", "/frond" and "/frond/" one meaning. Nodes that
 // differed only so would otherwise not see each other.
 func parsePrefix(text string) (string, error) {
@@ -104,27 +140,6 @@ func parsePrefix(text string) (string, error) {
 		return "", errors.New("must name something, such as /frond")
 	}
 	return "/" + text, nil
-}
-
-func parseDSN(text string) (*mysql.Config, error) {
-	const form = "must have the form user:password@tcp(host:3306)/database"
-	dsn, err := mysql.ParseDSN(text)
-	switch {
-	case strings.HasPrefix(text, "jdbc:"), strings.HasPrefix(text, "mysql://"):
-		return nil, errors.New(form + ", not that of a URL")
-	case err != nil, !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, dsn.Net):
-		return nil, errors.New(form + ", with options as go-sql-driver takes them")
-	case dsn.DBName == "":
-		return nil, errors.New(form + ", and names no database")
-	}
-	return dsn, nil
-}
-
-func parseLogFormat(text string) (string, error) {
-	if text = strings.ToLower(text); text != "console" && text != "json" {
-		return "", errors.New("must be console or json")
-	}
-	return text, nil
 }
 
 func parseLogLevel(text string) (zapcore.Level, error) {

@@ -10,6 +10,12 @@ import (
 	"github.com/frond-id/frond/service/snowflake"
 )
 
+// The places where nodes keep their worker slots.
+const (
+	RegistryEtcd     = "etcd"
+	RegistryDatabase = "database"
+)
+
 // Snowflake is the settings of snowflake IDs. A nil field is unset.
 type Snowflake struct {
 	Layout      snowflake.Layout
@@ -18,6 +24,9 @@ type Snowflake struct {
 	WorkerID    *int64
 	WorkerRange *snowflake.Pool
 	Reserve     time.Duration
+	MaxSkew     time.Duration
+	// Registry is empty on a node that shares its slot with no other.
+	Registry string
 }
 
 // pool returns the slots that the node may hold.
