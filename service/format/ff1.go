@@ -6,8 +6,6 @@ import (
 	"crypto/subtle"
 	"encoding/binary"
 	"math/bits"
-
-	"github.com/frond-id/frond/service/idtext"
 )
 
 const (
@@ -15,16 +13,16 @@ const (
 	laneCount = 32
 )
 
-// ff1 is the FF1 cipher of NIST SP 800-38G for radix 10 and at most 18 digits,
-// with numeral strings held as integers.
+// ff1 is the FF1 cipher of NIST SP 800-38G for numeral strings that fit 60 bits,
+// which are held as integers.
 //
-// A half then has at most 9 digits, so the standard's b is at most 4 and its d
+// A half then has at most 30 bits, so the standard's b is at most 4 and its d
 // is 8. Only the last block of P‖Q differs between rounds and values: the
 // CBC-MAC of the blocks before it is computed once, which leaves one AES call a
 // round.
 type ff1 struct {
 	block cipher.Block
-	// modulus is 10^u and 10^v, the sizes of the left and right halves.
+	// modulus is radix^u and radix^v, the sizes of the left and right halves.
 	modulus [2]uint64
 	// head and tail[round] are the last block, with zero for the half, already
 	// XORed with the MAC so far.
@@ -42,16 +40,16 @@ type lanes struct {
 }
 
 // newFF1 panics unless key has an AES key's length.
-func newFF1(key, tweak []byte, digits int) *ff1 {
+func newFF1(key, tweak []byte, radix, digits int) *ff1 {
 	block, err := aes.NewCipher(key)
 	if err != nil {
 		panic(err)
 	}
 	u := digits / 2
-	c := &ff1{block: block, modulus: [2]uint64{uint64(idtext.Pow10(u)), uint64(idtext.Pow10(digits - u))}}
+	c := &ff1{block: block, modulus: [2]uint64{uint64(power(radix, u)), uint64(power(radix, digits-u))}}
 	b := (bits.Len64(c.modulus[1]-1) + 7) / 8
 
-	message := []byte{1, 2, 1, 0, 0, 10, rounds, byte(u)}
+	message := []byte{1, 2, 1, 0, 0, byte(radix), rounds, byte(u)}
 	message = binary.BigEndian.AppendUint32(message, uint32(digits))
 	message = binary.BigEndian.AppendUint32(message, uint32(len(tweak)))
 	message = append(message, tweak...)

@@ -22,7 +22,7 @@ func TestFF1GivesNISTsSampleValues(t *testing.T) {
 		{192, "", 2830668132}, {192, tweak, 2496655549},
 		{256, "", 6657667009}, {256, tweak, 1001623463},
 	} {
-		cipher, l := newFF1(key[:sample.keyBits/8], []byte(sample.tweak), 10), &lanes{}
+		cipher, l := newFF1(key[:sample.keyBits/8], []byte(sample.tweak), 10, 10), &lanes{}
 		l.values[3] = plain
 		cipher.encrypt(l, []uint8{0, 3})
 		assert.Equal(t, sample.want, l.values[3])

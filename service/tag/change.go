@@ -38,7 +38,7 @@ func New(name string, fields Fields) (Tag, error) {
 		t.Key = string(key)
 	}
 	if !t.Dated() {
-		t.MaxID, t.Floor = 1, 1
+		t.MaxID, t.Floor = t.First(), t.First()
 	}
 	if fields.Step == nil && fields.MaxStep != nil && *fields.MaxStep > 0 {
 		t.Step = min(t.Step, *fields.MaxStep)

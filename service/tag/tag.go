@@ -29,16 +29,22 @@ const (
 type Tag struct {
 	Name        string
 	Description string
-	// MaxID is the next ID that no node has taken. A dated tag has none.
+	// MaxID is the next ID that no node has taken. For a dated tag it is that of
+	// one period, and 0 where none is meant.
 	MaxID int64
 	Step  int64
 	// MaxStep and MaxValue are 0 when unset.
 	MaxStep  int64
 	MaxValue int64
 	// Floor is the last max_id that an administrator set. Nodes drop the
-	// buffered IDs below it.
-	Floor int64
+	// buffered IDs below it. On a dated tag it holds for FloorPeriod alone.
+	Floor       int64
+	FloorPeriod format.Period
+	// Origin is the max_id at which an undated tag began, and 0 if unknown.
+	Origin int64
 	Kind
+	// Err says why the tag's row cannot be used, and is "" if it can.
+	Err string
 }
 
 // Kind is the part of a tag that never changes and outlives its removal:
@@ -58,7 +64,7 @@ func (k Kind) Plain() bool { return !k.Strict && !k.Formatted() }
 func (k Kind) Formatted() bool { return k.Format != format.Spec{} }
 
 // Dated reports whether each period has a counter of its own.
-func (k Kind) Dated() bool { return k.Format.Date != "" }
+func (k Kind) Dated() bool { return k.Format.Resets() }
 
 // Label names the kind in answers and logs.
 func (k Kind) Label() string {
@@ -75,8 +81,27 @@ func (k Kind) Label() string {
 // Fences store it, so the bytes that are hashed must never change.
 func (k Kind) Fingerprint() string {
 	f := k.Format
-	sum := sha256.Sum256(fmt.Appendf(nil, "%t/%s/%s/%s/%d/%t/%x", k.Strict, f.Prefix, f.Date, f.TimeZone, f.Digits, f.Scramble, k.Key))
+	text := fmt.Appendf(nil, "%t/%s/%s/%s/%d/%t/%x", k.Strict, f.Prefix, f.Date, f.TimeZone, f.Digits, f.Scramble, k.Key)
+	if !f.Short() {
+		text = fmt.Appendf(text, "/%s/%d/%s/%s", f.Reset, f.Start, f.Alphabet, f.Template)
+	}
+	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
+}
+
+// First returns the first value of each of the tag's counters.
+func (t Tag) First() int64 { return t.Format.First() }
+
+// FloorOf returns the lowest value that a period's counter may issue. It is 0
+// for a row of Leaf's that no administrator has set, which may start there.
+func (t Tag) FloorOf(period format.Period) int64 {
+	switch {
+	case !t.Formatted():
+		return t.Floor
+	case t.Dated() && period != t.FloorPeriod:
+		return t.First()
+	}
+	return max(t.First(), t.Floor)
 }
 
 // Last returns the highest counter value that may be issued.
@@ -91,10 +116,24 @@ func (t Tag) Last() int64 {
 	return last
 }
 
+// Space returns how many values a counter has, from where the tag began to its
+// last. It is at least 1.
+func (t Tag) Space() int64 { return max(t.Last()-t.origin()+1, 1) }
+
+// Used returns the share of the space that lies below maxID, from 0 to 1.
+func (t Tag) Used(maxID int64) float64 {
+	if maxID > t.Last() {
+		return 1
+	}
+	return float64(max(maxID, t.origin())-t.origin()) / float64(t.Space())
+}
+
+func (t Tag) origin() int64 { return max(t.Origin, t.First()) }
+
 // LargestRange returns the most that is fetched ahead of need: max_step, and
 // under a hundredth of the whole space.
 func (t Tag) LargestRange() int64 {
-	largest := (t.Last() - 1) / 100
+	largest := (t.Space() - 1) / 100
 	if t.MaxStep > 0 {
 		largest = min(largest, t.MaxStep)
 	}
