@@ -16,21 +16,21 @@ type Tokens struct {
 }
 
 // access is a set of rights.
-type access int
+type rights int
 
 const (
-	clientAccess access = 1 << iota
+	clientAccess rights = 1 << iota
 	readAccess
 	adminAccess
 )
 
 // accessOf compares the request's token with every known one, in constant time.
-func (t *Tokens) accessOf(c *gin.Context) access {
+func (t *Tokens) accessOf(c *gin.Context) rights {
 	scheme, token, _ := strings.Cut(firstHeader(c, "Authorization"), " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return 0
 	}
-	is := func(known string) access { return access(subtle.ConstantTimeCompare([]byte(token), []byte(known))) }
+	is := func(known string) rights { return rights(subtle.ConstantTimeCompare([]byte(token), []byte(known))) }
 	granted := is(t.Admin)*(clientAccess|readAccess|adminAccess) | is(t.Read)*readAccess
 	for _, known := range t.Clients {
 		granted |= is(known) * clientAccess
@@ -38,8 +38,8 @@ func (t *Tokens) accessOf(c *gin.Context) access {
 	return granted
 }
 
-func (a *API) require(needed access) gin.HandlerFunc {
-	token := map[access]string{
+func (a *API) require(needed rights) gin.HandlerFunc {
+	token := map[rights]string{
 		clientAccess: "one of client_tokens",
 		readAccess:   "the read token or the admin token",
 		adminAccess:  "the admin token",
