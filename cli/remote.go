@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -31,31 +32,38 @@ func newRemote(cmd *cobra.Command) (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &remote{settings: settings, base: settings.URL, client: http.Client{Timeout: 10 * time.Second}}
-	if r.base != "" {
-		return r, nil
+	base := cmp.Or(settings.URL, localURL(settings, settings.Listen))
+	return &remote{settings: settings, base: base, client: http.Client{Timeout: 10 * time.Second}}, nil
+}
+
+// pin makes the remote accept only the certificate in tls.cert, which seldom
+// names the loopback address, and so is compared whole.
+func (r *remote) pin() error {
+	if r.settings.URL != "" {
+		return nil
 	}
-	r.base = localURL(settings, settings.Listen)
-	own, err := settings.TLS.Load("tls.")
-	if own != nil {
-		// The node's certificate seldom names the loopback address, so it is
-		// compared whole instead.
-		r.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{
-			InsecureSkipVerify: true, //nolint:gosec // VerifyConnection is stricter
-			VerifyConnection: func(state tls.ConnectionState) error {
-				if !state.PeerCertificates[0].Equal(own.Certificates[0].Leaf) {
-					return errors.New("the node's certificate is not the one in tls.cert")
-				}
-				return nil
-			},
-		}}
+	own, err := r.settings.TLS.Load("tls.")
+	if own == nil {
+		return err
 	}
-	return r, err
+	r.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{
+		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection is stricter
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if pair, _ := own.GetCertificate(nil); !state.PeerCertificates[0].Equal(pair.Leaf) {
+				return errors.New("the node's certificate is not the one in tls.cert")
+			}
+			return nil
+		},
+	}}
+	return nil
 }
 
 // newAdmin returns a remote with the admin token, or failing that the read token.
 func newAdmin(cmd *cobra.Command) (*remote, error) {
 	r, err := newRemote(cmd)
+	if err == nil {
+		err = r.pin()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +119,10 @@ func newHealth() *cobra.Command {
 			node, err := newRemote(cmd)
 			if err != nil {
 				return err
+			}
+			if node.settings.URL == "" {
+				// No token is sent, and a renewal that is half done must not fail a probe.
+				node.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // as above
 			}
 			if _, err = node.call(cmd.Context(), http.MethodGet, "/readyz", nil); err == nil {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), "ready")

@@ -4,15 +4,16 @@ package config
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
-	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap/zapcore"
 
+	"github.com/frond-id/frond/service/access"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -30,6 +31,7 @@ type Config struct {
 	AdminToken   string
 	ReadToken    string
 	ClientTokens []string
+	Tokens       []access.Token
 	TLS          TLSFiles
 
 	LogFormat string
@@ -43,6 +45,8 @@ type Config struct {
 
 	// Warnings are for the log.
 	Warnings []string
+
+	sources
 }
 
 // Etcd is how to reach etcd.
@@ -53,8 +57,9 @@ type Etcd struct {
 	TLS            TLSFiles
 }
 
-// TLSFiles names the PEM files of one TLS setting.
-type TLSFiles struct{ CA, Cert, Key string }
+func (e Etcd) hasScheme(scheme string) bool {
+	return slices.ContainsFunc(e.Endpoints, func(endpoint string) bool { return strings.HasPrefix(endpoint, scheme) })
+}
 
 // UsesEtcd reports whether etcd is set.
 func (c *Config) UsesEtcd() bool { return len(c.Etcd.Endpoints) > 0 }
@@ -98,11 +103,13 @@ func (c *Config) checkTogether() error {
 	for _, address := range []string{c.Listen, c.RedisListen} {
 		host, _, _ := net.SplitHostPort(address)
 		private := address == "" || host == "localhost" || net.ParseIP(host).IsLoopback()
-		if !c.UsesDatabase() && !c.UsesEtcd() && !private && !c.Standalone {
+		if c.Alone() && !private && !c.Standalone {
 			return fmt.Errorf("the node would listen on %s, but neither a database nor etcd is set, and two such nodes would issue the same IDs; set mysql.dsn and etcd.endpoints, or, if this is the only node, standalone (FROND_STANDALONE=true)", address)
 		}
 	}
-	switch {
+	switch plain := c.Etcd.hasScheme("http://"); {
+	case c.RedisListen == c.Listen && !strings.HasSuffix(c.Listen, ":0"):
+		return errors.New("redis.listen and listen must differ")
 	case c.Snowflake.Registry == RegistryEtcd && !c.UsesEtcd():
 		return errors.New("snowflake.registry is etcd, which needs etcd.endpoints (FROND_ETCD_ENDPOINTS)")
 	case c.Snowflake.Registry == RegistryDatabase && !c.UsesDatabase():
@@ -111,42 +118,23 @@ func (c *Config) checkTogether() error {
 		return errors.New("snowflake.registry is database, which is for a cluster without etcd; remove it, or etcd.endpoints")
 	case !c.UsesEtcd() && (c.Etcd.User != "" || c.Etcd.TLS != TLSFiles{}):
 		return errors.New("etcd.user and etcd.tls_… need etcd.endpoints (FROND_ETCD_ENDPOINTS)")
+	case plain && c.Etcd.TLS != TLSFiles{}:
+		return errors.New("etcd.tls_… is set, but etcd.endpoints has http://, which would send everything in plain text; use https://")
+	case plain && c.Etcd.hasScheme("https://"):
+		return errors.New("etcd.endpoints has both http:// and https://; use one for all members")
 	case (c.Etcd.User == "") != (c.Etcd.Password == ""):
 		return errors.New("etcd.user and etcd.password go together")
 	}
-	for _, token := range append([]string{c.ReadToken}, c.ClientTokens...) {
-		if token != "" && token == c.AdminToken {
-			return errors.New("read_token and client_tokens must differ from admin_token, or they give its rights")
-		}
+	return c.checkTokens()
+}
+
+func (c *Config) checkTokens() error {
+	if c.AdminToken != "" && (c.AdminToken == c.ReadToken || slices.Contains(c.ClientTokens, c.AdminToken)) {
+		return errors.New("read_token and client_tokens must differ from admin_token, or they give its rights")
 	}
 	return nil
 }
 
-// Load reads the files, and returns nil if there are none. keys is the start of
-// their settings' names.
-func (f TLSFiles) Load(keys string) (*tls.Config, error) {
-	if f == (TLSFiles{}) {
-		return nil, nil
-	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if (f.Cert == "") != (f.Key == "") {
-		return nil, fmt.Errorf("%scert and %[1]skey go together", keys)
-	}
-	if f.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(f.Cert, f.Key)
-		if err != nil {
-			return nil, fmt.Errorf("%scert and %[1]skey: %w", keys, err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	if f.CA != "" {
-		pem, err := os.ReadFile(f.CA)
-		if err != nil {
-			return nil, fmt.Errorf("%sca: %w", keys, err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%sca: %s holds no PEM certificate", keys, f.CA)
-		}
-	}
-	return config, nil
-}
+// Alone reports whether the node has no shared store, so that a second one would
+// issue the same IDs.
+func (c *Config) Alone() bool { return !c.UsesDatabase() && !c.UsesEtcd() }

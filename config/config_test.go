@@ -93,16 +93,21 @@ func TestBadFileNamesTheLine(t *testing.T) {
 
 func TestBadSettingIsNamedAndNoSecretShown(t *testing.T) {
 	for environ, want := range map[string]string{
-		"LISTEN=8080":                                      "FROND_LISTEN",
-		"LISTEN=:8080":                                     "FROND_STANDALONE",
-		"MYSQL_DSN=u:hunter2@db:3306/frond":                "FROND_MYSQL_DSN",
-		"MYSQL_DSN=mysql://u:hunter2@db/frond":             "not that of a URL",
-		"MYSQL_DSN=u:hunter2@tcp(db:3306)/":                "names no database",
-		"MYSQL_HOSTS=a:1":                                  "need mysql.dsn",
-		"ETCD_ENDPOINTS=a":                                 "FROND_ETCD_ENDPOINTS",
+		"LISTEN=8080":      "FROND_LISTEN",
+		"LISTEN=:8080":     "FROND_STANDALONE",
+		"ETCD_ENDPOINTS=a": "FROND_ETCD_ENDPOINTS",
 		"ETCD_ENDPOINTS=a:1 ETCD_PASSWORD=hunter2":         "etcd.user",
 		"ADMIN_TOKEN=hunter2 CLIENT_TOKENS=a,hunter2":      "must differ",
 		"ADMIN_TOKEN=hunter2 ADMIN_TOKEN_FILE=x":           "keep one",
+		"REDIS_LISTEN=:6379":                               "FROND_STANDALONE",
+		"REDIS_LISTEN=127.0.0.1:8080":                      "must differ",
+		"TOKENS=hunter2":                                   "in the YAML file only",
+		"IDLE_TIMEOUT=0s":                                  "1s or more",
+		"SEGMENT_HEADROOM=0":                               "1 or more",
+		"SNOWFLAKE_REGISTRY=database":                      "needs mysql.dsn",
+		"SNOWFLAKE_REGISTRY=etcd":                          "needs etcd.endpoints",
+		"ETCD_ENDPOINTS=a:1,HTTP://b:1 ETCD_TLS_CA=x":      "plain text",
+		"ETCD_ENDPOINTS=http://a:1,https://b:1":            "both http:// and https://",
 		"TLS_CERT=x":                                       "tls.cert and tls.key",
 		"SNOWFLAKE_LAYOUT=sony":                            "snowflake.layout",
 		"SNOWFLAKE_LAYOUT=shardingsphere":                  "snowflake.epoch must be given",
@@ -160,9 +165,11 @@ func TestManualListsEverySetting(t *testing.T) {
 func FuzzFileGivesOnlyKnownSettings(f *testing.F) {
 	f.Add("listen: :1\nmysql: {hosts: [a:1]}\nsnowflake:\n  business: {a: 1}\n  worker_range: 1-2\n---\nlog.level: &x warn\nnode_name: *x\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		values, _ := parseFile("fuzz", text)
+		file := newYAMLFile("fuzz", new(Config).settings())
+		_ = file.parse(text)
+		values := file.values
 		for key := range values {
-			require.Contains(t, keys(), key)
+			require.Contains(t, append(keys(file.settings), tokensKey), key)
 		}
 		for _, s := range new(Config).settings() {
 			if text := values[s.key].text; text != "" && s.set(text) == nil {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,44 +11,40 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// fileLayer reads a YAML file. Values stay text, so that they are parsed as the
-// environment's are, and a token such as 0123 keeps its zero.
-func fileLayer(path string) (layer, error) {
-	text, err := readText(path)
-	if err != nil {
-		return nil, fmt.Errorf("config: %w", err)
-	}
-	return parseFile(path, text)
+// yamlFile is the values in a YAML file. They stay text, so that they are parsed
+// as the environment's are, and a token such as 0123 keeps its zero.
+type yamlFile struct {
+	path     string
+	settings []setting
+	values   layer
+	tokens   *yaml.Node
 }
 
-func parseFile(path, text string) (layer, error) {
-	file := yamlFile{path: path, known: keys(), values: layer{}}
+func newYAMLFile(path string, settings []setting) *yamlFile {
+	return &yamlFile{path: path, settings: settings, values: layer{}}
+}
+
+func (f *yamlFile) parse(text string) error {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
-			return file.values, nil
+			return nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return fmt.Errorf("%s: %w", f.path, err)
 		}
-		if err := file.readSection("", document.Content[0]); err != nil {
-			return nil, err
+		if err := f.readSection("", document.Content[0]); err != nil {
+			return err
 		}
 	}
 }
 
-type yamlFile struct {
-	path   string
-	known  []string
-	values layer
-}
-
-func (f yamlFile) origin(node *yaml.Node) string {
+func (f *yamlFile) origin(node *yaml.Node) string {
 	return fmt.Sprintf("%s, line %d", f.path, node.Line)
 }
 
-func (f yamlFile) readSection(prefix string, section *yaml.Node) error {
+func (f *yamlFile) readSection(prefix string, section *yaml.Node) error {
 	if section.Tag == "!!null" {
 		return nil
 	}
@@ -55,51 +52,56 @@ func (f yamlFile) readSection(prefix string, section *yaml.Node) error {
 		return fmt.Errorf("%s: expected settings of the form \"%sname: value\"", f.origin(section), prefix)
 	}
 	for pair := range slices.Chunk(section.Content, 2) {
-		key, origin := prefix+strings.ToLower(strings.ReplaceAll(strings.TrimSpace(pair[0].Value), "-", "_")), f.origin(pair[0])
-		if slices.ContainsFunc(f.known, func(known string) bool { return strings.HasPrefix(known, key+".") }) {
-			if err := f.readSection(key+".", pair[1]); err != nil {
-				return err
-			}
-			continue
+		key := prefix + strings.ToLower(strings.ReplaceAll(strings.TrimSpace(pair[0].Value), "-", "_"))
+		if err := f.readKey(key, f.origin(pair[0]), cmp.Or(pair[1].Alias, pair[1])); err != nil {
+			return err
 		}
-		if !slices.Contains(f.known, key) {
-			return fmt.Errorf("%s: unknown setting %.60q; `frond serve --help` lists them", origin, key)
-		}
-		if earlier, repeated := f.values[key]; repeated {
-			return fmt.Errorf("%s: %s is already set at %s", origin, key, earlier.origin)
-		}
-		text, ok := flatten(key, pair[1])
-		if !ok {
-			return fmt.Errorf("%s: %s must be a single value", origin, key)
-		}
-		f.values[key] = value{text, origin}
 	}
 	return nil
 }
 
-// flatten returns a value as the environment would spell it.
-func flatten(key string, node *yaml.Node) (text string, ok bool) {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
+func (f *yamlFile) readKey(key, origin string, node *yaml.Node) error {
+	known := keys(f.settings)
+	if slices.ContainsFunc(known, func(known string) bool { return strings.HasPrefix(known, key+".") }) {
+		return f.readSection(key+".", node)
 	}
-	var items []string
-	for _, item := range node.Content {
-		if item.Kind != yaml.ScalarNode {
-			return "", false
-		}
-		items = append(items, item.Value)
+	if earlier, repeated := f.values[key]; repeated {
+		return fmt.Errorf("%s: %s is already set at %s", origin, key, earlier.origin)
 	}
+	if key == tokensKey {
+		f.tokens, f.values[key] = node, value{origin: origin}
+		return nil
+	}
+	if !slices.Contains(known, key) {
+		return fmt.Errorf("%s: unknown setting %.60q; docs/settings.md lists them", origin, key)
+	}
+	v, flat := flatten(node)
+	isList := slices.ContainsFunc(f.settings, func(s setting) bool { return s.key == key && s.list })
 	switch {
-	case node.Tag == "!!null":
-		return "", true
-	case node.Kind == yaml.ScalarNode:
-		return strings.TrimSpace(node.Value), true
-	case node.Kind == yaml.SequenceNode:
-		return strings.Join(items, ","), slices.ContainsFunc(new(Config).settings(), func(s setting) bool { return s.key == key && s.list })
+	case node.Kind != yaml.ScalarNode && !isList:
+		return fmt.Errorf("%s: %s must be a single value", origin, key)
+	case !flat, node.Kind == yaml.MappingNode && key != "snowflake.business":
+		return fmt.Errorf("%s: %s must be a list of single values", origin, key)
 	}
-	var pairs []string
-	for pair := range slices.Chunk(items, 2) {
-		pairs = append(pairs, pair[0]+"="+pair[1])
+	v.origin = origin
+	f.values[key] = v
+	return nil
+}
+
+// flatten returns a value as the environment would spell it.
+func flatten(node *yaml.Node) (v value, ok bool) {
+	for i, item := range node.Content {
+		if item = cmp.Or(item.Alias, item); item.Kind != yaml.ScalarNode {
+			return v, false
+		}
+		if text := strings.TrimSpace(item.Value); node.Kind == yaml.MappingNode && i%2 == 1 {
+			v.items[i/2] += "=" + text
+		} else {
+			v.items = append(v.items, text)
+		}
 	}
-	return strings.Join(pairs, ","), key == "snowflake.business"
+	if node.Tag != "!!null" {
+		v.text = strings.TrimSpace(node.Value) + strings.Join(v.items, ",")
+	}
+	return v, true
 }

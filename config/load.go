@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -20,16 +21,27 @@ const (
 	fileSuffix = "_file"
 )
 
-// value is a setting's text and where it was written.
-type value struct{ text, origin string }
+// value is a setting's text and where it was written. items is the parts of a
+// YAML list.
+type value struct {
+	text, origin string
+	items        []string
+}
 
 // layer is the values from one source, by key.
 type layer map[string]value
 
+// sources is what a Config was read from.
+type sources struct {
+	flags, environment layer
+	// secrets is the text of each file that holds one, and earlier is the same
+	// from the reading before.
+	secrets, earlier map[string]string
+}
+
 // keys returns every name that a source may use.
-func keys() []string {
-	var all []string
-	for _, s := range new(Config).settings() {
+func keys(settings []setting) (all []string) {
+	for _, s := range settings {
 		if all = append(all, s.key); s.secret {
 			all = append(all, s.key+fileSuffix)
 		}
@@ -59,59 +71,108 @@ func AddFlags(flags *pflag.FlagSet, prefixes ...string) {
 // Load reads the settings from flags, from environ and from the file that either
 // names. An empty value counts as unset.
 func Load(flags *pflag.FlagSet, environ []string) (*Config, error) {
-	c := &Config{}
-	fromFlags, fromEnv := flagLayer(flags), c.envLayer(environ)
-	layers := []layer{fromFlags, fromEnv}
-	if path := cmp.Or(fromFlags[configKey].text, fromEnv[configKey].text); path != "" {
-		fromFile, err := fileLayer(path)
-		if err != nil {
-			return nil, err
+	ours := map[string]string{}
+	for _, entry := range environ {
+		if name, text, _ := strings.Cut(entry, "="); strings.HasPrefix(name, envName("")) {
+			ours[name] = strings.TrimSpace(text)
 		}
-		layers = append(layers, fromFile)
 	}
+	c := &Config{sources: sources{flags: layer{}, environment: layer{}}}
+	for _, key := range append(keys(c.settings()), configKey) {
+		if flag := flags.Lookup(flagName(key)); flag != nil && flag.Changed {
+			c.flags[key] = value{text: strings.TrimSpace(flag.Value.String()), origin: "--" + flag.Name}
+		}
+		c.environment[key] = value{text: ours[envName(key)], origin: envName(key)}
+		delete(ours, envName(key))
+	}
+	if ours[envName(tokensKey)] != "" {
+		return nil, errors.New("tokens (FROND_TOKENS): can be set in the YAML file only; FROND_CLIENT_TOKENS takes a plain list")
+	}
+	// Only a warning, because Kubernetes injects FROND_PORT and others for a
+	// service named frond.
+	if len(ours) > 0 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("ignoring unknown variables %q", slices.Sorted(maps.Keys(ours))))
+	}
+	return c, c.read()
+}
 
-	for _, s := range c.settings() {
-		v, err := s.lookUp(layers)
-		if err == nil && v.text != "" {
-			err = s.set(v.text)
-		}
-		if err != nil && !s.secret {
-			err = fmt.Errorf("%w, not %.60q", err, v.text)
-		}
+// Reload reads the same sources again. A secret's file that has gone bad gives
+// the value that it gave before, and a warning.
+func (c *Config) Reload() (*Config, error) {
+	fresh := &Config{sources: sources{flags: c.flags, environment: c.environment, earlier: c.secrets}}
+	if err := fresh.read(); err != nil {
+		return nil, err
+	}
+	return fresh, fresh.checkTokens()
+}
+
+func (c *Config) read() (err error) {
+	c.secrets = map[string]string{}
+	file := newYAMLFile(cmp.Or(c.flags[configKey].text, c.environment[configKey].text), c.settings())
+	if file.path != "" {
+		text, err := readText(file.path)
 		if err != nil {
-			return nil, fmt.Errorf("%s (%s): %w", s.key, v.origin, err)
+			return fmt.Errorf("config: %w", err)
 		}
+		if err := file.parse(text); err != nil {
+			return err
+		}
+	}
+	if err := c.apply(file.settings, c.flags, c.environment, file.values); err != nil {
+		return err
+	}
+	if err := c.readTokens(file); err != nil {
+		return err
 	}
 	if c.Snowflake.Registry == "" && c.UsesEtcd() {
 		c.Snowflake.Registry = RegistryEtcd
 	}
 	if c.NodeName == "" {
-		var err error
 		if c.NodeName, err = os.Hostname(); err != nil {
-			return nil, fmt.Errorf("node_name is unset, and the host has no name: %w", err)
+			return fmt.Errorf("node_name is unset, and the host has no name: %w", err)
 		}
 	}
-	return c, c.Snowflake.Layout.Validate(time.Now().UnixMilli())
+	return c.Snowflake.Layout.Validate(time.Now().UnixMilli())
 }
 
-// lookUp returns the setting's value from the first layer that has one.
-func (s setting) lookUp(layers []layer) (value, error) {
-	for _, l := range layers {
-		direct, file := l[s.key], l[s.key+fileSuffix]
+// apply gives each setting its value from the first layer that has one.
+func (c *Config) apply(settings []setting, layers ...layer) error {
+	for _, s := range settings {
+		direct, file := value{text: s.fallback, origin: "default"}, value{}
+		if at := slices.IndexFunc(layers, func(l layer) bool { return l[s.key].text != "" || l[s.key+fileSuffix].text != "" }); at >= 0 {
+			direct, file = layers[at][s.key], layers[at][s.key+fileSuffix]
+		}
+		var err error
 		switch {
 		case direct.text != "" && file.text != "":
-			return direct, fmt.Errorf("is also given as a file, by %s; keep one", file.origin)
-		case direct.text != "":
-			return direct, nil
+			err = fmt.Errorf("is also given as a file, by %s; keep one", file.origin)
 		case file.text != "":
-			text, err := readText(file.text)
-			if text = strings.TrimSpace(text); err == nil && text == "" {
-				err = fmt.Errorf("%s is empty", file.text)
+			direct.origin, err = file.origin, c.applyFile(s, file.text)
+		case direct.text != "":
+			if err = s.set(direct.text); err != nil && !s.secret {
+				err = fmt.Errorf("%w, not %.60q", err, direct.text)
 			}
-			return value{text, file.origin}, err
+		}
+		if err != nil {
+			return fmt.Errorf("%s (%s): %w", s.key, direct.origin, err)
 		}
 	}
-	return value{s.fallback, "default"}, nil
+	return nil
+}
+
+func (c *Config) applyFile(s setting, path string) error {
+	text, err := readText(path)
+	if text = strings.TrimSpace(text); err == nil && text == "" {
+		err = errors.New("the file is empty")
+	} else if err == nil {
+		err = s.set(text)
+	}
+	if old, had := c.earlier[path]; had && err != nil {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%s keeps its old value: %s: %s", s.key, path, err))
+		text, err = old, s.set(old)
+	}
+	c.secrets[path] = text
+	return err
 }
 
 // readText reads UTF-8, or UTF-16 that starts with a byte order mark.
@@ -124,34 +185,4 @@ func readText(path string) (string, error) {
 		return "", fmt.Errorf("%s is not UTF-8; save it as that", path)
 	}
 	return string(data), nil
-}
-
-func flagLayer(flags *pflag.FlagSet) layer {
-	l := layer{}
-	for _, key := range append(keys(), configKey) {
-		if flag := flags.Lookup(flagName(key)); flag != nil && flag.Changed {
-			l[key] = value{strings.TrimSpace(flag.Value.String()), "--" + flag.Name}
-		}
-	}
-	return l
-}
-
-// envLayer only warns of an unknown variable, because Kubernetes injects
-// FROND_PORT and others for a service named frond.
-func (c *Config) envLayer(environ []string) layer {
-	ours := map[string]string{}
-	for _, entry := range environ {
-		if name, text, _ := strings.Cut(entry, "="); strings.HasPrefix(name, envName("")) {
-			ours[name] = strings.TrimSpace(text)
-		}
-	}
-	l := layer{}
-	for _, key := range append(keys(), configKey) {
-		l[key] = value{ours[envName(key)], envName(key)}
-		delete(ours, envName(key))
-	}
-	if len(ours) > 0 {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("ignoring unknown variables %q", slices.Sorted(maps.Keys(ours))))
-	}
-	return l
 }

@@ -25,6 +25,12 @@ type Certificates struct {
 // NewCertificates creates an authority that nothing else trusts.
 func (b *Bed) NewCertificates() Certificates {
 	b.owner.Helper()
+	return b.NewCertificatesUntil(time.Now().Add(24 * time.Hour))
+}
+
+// NewCertificatesUntil is NewCertificates with the end of their 48 hours given.
+func (b *Bed) NewCertificatesUntil(end time.Time) Certificates {
+	b.owner.Helper()
 	dir := b.NewDir("tls")
 	write := func(name, kind string, der []byte) string {
 		path := filepath.Join(dir, name)
@@ -36,14 +42,14 @@ func (b *Bed) NewCertificates() Certificates {
 		IsCA:                  true,
 		BasicConstraintsValid: true,
 		KeyUsage:              x509.KeyUsageCertSign,
-	}, nil, nil)
+	}, end, nil, nil)
 	leaf, leafKey := b.issue(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: "localhost"},
 		DNSNames:    []string{"localhost"},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}, authority, authorityKey)
+	}, end, authority, authorityKey)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(leafKey)
 	b.must(err, "encode a key")
 	return Certificates{
@@ -55,14 +61,14 @@ func (b *Bed) NewCertificates() Certificates {
 }
 
 // issue gives template a new key. Without a parent it signs itself.
-func (b *Bed) issue(template, parent *x509.Certificate, parentKey *ecdsa.PrivateKey) (*x509.Certificate, *ecdsa.PrivateKey) {
+func (b *Bed) issue(template *x509.Certificate, end time.Time, parent *x509.Certificate, parentKey *ecdsa.PrivateKey) (*x509.Certificate, *ecdsa.PrivateKey) {
 	b.owner.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	b.must(err, "generate a key")
 	if parent == nil {
 		parent, parentKey = template, key
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	template.NotBefore, template.NotAfter = end.Add(-48*time.Hour), end
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), parentKey)
 	b.must(err, "sign a certificate")
 	certificate, err := x509.ParseCertificate(der)
