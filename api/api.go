@@ -12,7 +12,8 @@ import (
 	"github.com/frond-id/frond/api/transport"
 	"github.com/frond-id/frond/metrics"
 	"github.com/frond-id/frond/problem"
-	"github.com/frond-id/frond/service/status"
+	"github.com/frond-id/frond/service/admin"
+	"github.com/frond-id/frond/service/node"
 	"github.com/frond-id/frond/service/uuid"
 )
 
@@ -21,7 +22,9 @@ const noStore = "no-store"
 
 // Options are the parts behind the routes.
 type Options struct {
-	Node    *status.Node
+	Node *node.Node
+	// Admin is nil where segment IDs are off.
+	Admin   *admin.Admin
 	UUIDs   *uuid.Generator
 	Tokens  Tokens
 	Metrics *metrics.Metrics

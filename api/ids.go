@@ -10,14 +10,14 @@ import (
 )
 
 func (a *API) getSegment(c *gin.Context) (int64, error) {
-	if a.Node.Segments == nil {
+	if a.Node.Tags == nil {
 		return 0, errSegmentsOff()
 	}
 	shape, err := parseShape(c.Request.URL.RawQuery)
 	if err != nil {
 		return 0, err
 	}
-	ctx, tags, key := c.Request.Context(), a.Node.Segments.Catalog, c.Param("key")
+	ctx, tags, key := c.Request.Context(), a.Node.Tags, c.Param("key")
 	if shape.count == 0 {
 		return a.sendOne(c, shape, func(dst []byte) ([]byte, error) { return tags.AppendNext(ctx, dst, key) })
 	}
@@ -69,7 +69,7 @@ func (a *API) getUUID(c *gin.Context) (int64, error) {
 }
 
 func (a *API) lease(c *gin.Context) (int64, error) {
-	if a.Node.Segments == nil {
+	if a.Node.Tags == nil {
 		return 0, errSegmentsOff()
 	}
 	size, err := numberParam(c.Request.URL.RawQuery, "size", MostLease)
@@ -79,7 +79,7 @@ func (a *API) lease(c *gin.Context) (int64, error) {
 	if size == 0 {
 		return 0, invalid("size is required: how many IDs to lease, from 1 to %d", MostLease)
 	}
-	leased, err := a.Node.Segments.Catalog.Lease(c.Request.Context(), c.Param("key"), size)
+	leased, err := a.Node.Tags.Lease(c.Request.Context(), c.Param("key"), size)
 	if err != nil {
 		return 0, err
 	}

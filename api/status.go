@@ -98,10 +98,11 @@ type rangeStatus struct {
 
 func (a *API) showStatus(c *gin.Context) error {
 	node, m, layout := a.Node, a.Metrics, a.Node.Layout
+	report := node.Status()
 	answer := statusAnswer{
 		Node: node.Name, Version: node.Version, Access: "read",
 		Time: snowflake.FormatMs(time.Now().UnixMilli()), StartedAt: snowflake.FormatMs(node.StartedAt.UnixMilli()),
-		Ready: node.Ready() == nil, Draining: node.Draining(),
+		Ready: report.NotReady == nil, Draining: node.Draining(),
 		Layout: layoutStatus{
 			snowflake.FormatMs(layout.EpochMs), layout.TimeBits, layout.DatacenterBits, layout.WorkerBits,
 			layout.BusinessBits, layout.SequenceBits, snowflake.FormatMs(layout.LastMs()),
@@ -112,18 +113,18 @@ func (a *API) showStatus(c *gin.Context) error {
 	if a.Tokens.accessOf(c)&adminAccess != 0 {
 		answer.Access = "admin"
 	}
-	if node.Etcd != nil {
-		err := node.Etcd()
+	if report.Etcd != nil {
+		err := report.Etcd.Err
 		answer.Stores.Etcd = &storeStatus{Up: err == nil, Error: problem.Detail(err)}
 	}
-	if s := node.Segments; s != nil {
-		database, usages := s.Database(), s.Catalog.Usages()
+	if s := report.Segments; s != nil {
+		database, usages := s.Database, s.Tags
 		answer.Stores.Database = &storeStatus{database.Kind, database.Err == nil, database.Host, database.Writable, problem.Detail(database.Err)}
-		answer.Segment = &segmentStatus{len(usages), s.Allocator.Rewinds(), s.Fence.Unpublished(), s.Catalog.Cover.Seconds()}
+		answer.Segment = &segmentStatus{len(usages), s.Rewinds, s.Unpublished, s.Cover.Seconds()}
 		answer.Tags = tagStatuses(usages, c.QueryArray("tag"))
 	}
-	if node.Holder != nil {
-		worker := node.Holder.Status()
+	if report.Worker != nil {
+		worker := *report.Worker
 		answer.Worker = newWorkerStatus(layout, worker)
 		answer.Clock.Steps, answer.Clock.AheadMs = worker.ClockSteps, worker.AheadMs
 	}

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/frond-id/frond/problem"
-	"github.com/frond-id/frond/service/catalog"
+	"github.com/frond-id/frond/service/admin"
 	"github.com/frond-id/frond/service/format"
 	"github.com/frond-id/frond/service/tag"
 )
@@ -56,9 +56,9 @@ func tagAnswer(t tag.Tag) Tag {
 }
 
 // onTags adapts a handler that works on the database, within the wait for a store.
-func (a *API) onTags(handle func(context.Context, *gin.Context, *catalog.Catalog) error) gin.HandlerFunc {
+func (a *API) onTags(handle func(context.Context, *gin.Context, *admin.Admin) error) gin.HandlerFunc {
 	return a.route(func(c *gin.Context) error {
-		if a.Node.Segments == nil {
+		if a.Admin == nil {
 			return errSegmentsOff()
 		}
 		if key := c.Param("key"); !utf8.ValidString(key) || utf8.RuneCountInString(key) > tag.LongestName {
@@ -66,7 +66,7 @@ func (a *API) onTags(handle func(context.Context, *gin.Context, *catalog.Catalog
 		}
 		ctx, cancel := context.WithTimeout(c.Request.Context(), problem.StoreWait)
 		defer cancel()
-		err := handle(ctx, c, a.Node.Segments.Catalog)
+		err := handle(ctx, c, a.Admin)
 		if err != nil && c.Request.Method != http.MethodGet && problem.From(err).Cause != nil {
 			a.Log.Warn("a change to a tag failed", zap.String("tag", c.Param("key")), zap.Error(err))
 		}
@@ -74,7 +74,7 @@ func (a *API) onTags(handle func(context.Context, *gin.Context, *catalog.Catalog
 	})
 }
 
-func (a *API) listTags(ctx context.Context, c *gin.Context, tags *catalog.Catalog) error {
+func (a *API) listTags(ctx context.Context, c *gin.Context, tags *admin.Admin) error {
 	limit, err := numberParam(c.Request.URL.RawQuery, "limit", mostPage)
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (a *API) listTags(ctx context.Context, c *gin.Context, tags *catalog.Catalo
 	return nil
 }
 
-func (a *API) showTag(ctx context.Context, c *gin.Context, tags *catalog.Catalog) error {
+func (a *API) showTag(ctx context.Context, c *gin.Context, tags *admin.Admin) error {
 	t, err := tags.Show(ctx, c.Param("key"))
 	if err == nil {
 		c.JSON(http.StatusOK, tagAnswer(t))
@@ -107,7 +107,7 @@ func (a *API) showTag(ctx context.Context, c *gin.Context, tags *catalog.Catalog
 	return err
 }
 
-func (a *API) addTag(ctx context.Context, c *gin.Context, tags *catalog.Catalog) error {
+func (a *API) addTag(ctx context.Context, c *gin.Context, tags *admin.Admin) error {
 	request, err := readTagRequest(c)
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (a *API) addTag(ctx context.Context, c *gin.Context, tags *catalog.Catalog)
 	return nil
 }
 
-func (a *API) changeTag(ctx context.Context, c *gin.Context, tags *catalog.Catalog) error {
+func (a *API) changeTag(ctx context.Context, c *gin.Context, tags *admin.Admin) error {
 	request, err := readTagRequest(c)
 	if err != nil {
 		return err
@@ -142,7 +142,7 @@ func (a *API) changeTag(ctx context.Context, c *gin.Context, tags *catalog.Catal
 	return nil
 }
 
-func (a *API) removeTag(ctx context.Context, c *gin.Context, tags *catalog.Catalog) error {
+func (a *API) removeTag(ctx context.Context, c *gin.Context, tags *admin.Admin) error {
 	if err := tags.Remove(ctx, c.Param("key")); err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (a *API) removeTag(ctx context.Context, c *gin.Context, tags *catalog.Catal
 	return nil
 }
 
-func (a *API) decodeFormatted(ctx context.Context, c *gin.Context, tags *catalog.Catalog) error {
+func (a *API) decodeFormatted(ctx context.Context, c *gin.Context, tags *admin.Admin) error {
 	date, counter, err := tags.Decode(ctx, c.Param("key"), c.Param("id"))
 	if err == nil {
 		c.JSON(http.StatusOK, DecodedFormat{c.Param("id"), date, counter})

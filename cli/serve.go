@@ -68,7 +68,7 @@ func serve(ctx context.Context, settings *config.Config, version string, log *za
 	defer n.close()
 
 	server := transport.NewServer(listener, serving.ServerTLS, api.New(api.Options{
-		Node: n.Node, UUIDs: uuid.NewGenerator(time.Now), Metrics: n.metrics, Log: log,
+		Node: n.Node, Admin: n.admin, UUIDs: uuid.NewGenerator(time.Now), Metrics: n.metrics, Log: log,
 		Tokens: api.Tokens{Admin: n.adminToken, Read: settings.ReadToken, Clients: settings.ClientTokens},
 	}))
 	served := make(chan error, 1)
@@ -77,7 +77,7 @@ func serve(ctx context.Context, settings *config.Config, version string, log *za
 
 	select {
 	case err = <-served:
-	case err = <-n.fatal:
+	case err = <-n.Fatal:
 	case <-ctx.Done():
 		log.Info("draining", zap.Stringer("delay", settings.ShutdownDelay))
 		n.Drain()
@@ -101,14 +101,14 @@ func listen(ctx context.Context, settings *config.Config) (net.Listener, error) 
 }
 
 // greet logs what the node serves and how to try it.
-func (n *node) greet(address net.Addr) {
+func (n *openedNode) greet(address net.Addr) {
 	n.log.Info("serving", zap.Stringer("address", address), zap.String("version", n.Version), zap.String("node", n.Name), zap.String("data_dir", n.dir.Path()))
 	base := localURL(n.settings, address.String())
 	if n.settings.AdminToken == "" {
 		n.log.Info("the admin token is in a file", zap.String("path", n.dir.TokenPath()))
 	}
 	n.log.Info("console: " + base + "/console/")
-	if n.Segments != nil {
+	if n.Tags != nil {
 		if n.settings.UsesMySQL() {
 			n.log.Info("add a tag: frond tag add demo")
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/frond-id/frond/problem"
-	"github.com/frond-id/frond/service/status"
+	"github.com/frond-id/frond/service/node"
 )
 
 // Metrics is the figures that a node counts as it goes.
@@ -85,7 +85,7 @@ func (m *Metrics) ObserveFetch(took time.Duration, err error) {
 }
 
 // Handler serves the figures, with node's state at the time of each scrape.
-func (m *Metrics) Handler(node *status.Node) http.Handler {
+func (m *Metrics) Handler(node *node.Node) http.Handler {
 	state := prometheus.NewRegistry()
 	state.MustRegister(stateCollector{node})
 	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, state}, promhttp.HandlerOpts{})

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/frond-id/frond/service/catalog"
+	"github.com/frond-id/frond/service/node"
 	"github.com/frond-id/frond/service/status"
 )
 
@@ -16,23 +17,24 @@ import (
 const worstTags = 50
 
 // stateCollector reads the node's state when it is scraped.
-type stateCollector struct{ node *status.Node }
+type stateCollector struct{ node *node.Node }
 
 // Describe sends nothing: which series there are depends on the node's state.
 func (stateCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c stateCollector) Collect(metrics chan<- prometheus.Metric) {
 	out, node := series(metrics), c.node
+	report := node.Status()
 	out.gauge("frond_build_info", "The version that is running.", 1, prometheus.Labels{"version": node.Version})
-	out.gauge("frond_ready", "Whether /readyz answers 200.", bit(node.Ready() == nil), nil)
-	if node.Etcd != nil {
-		out.storeUp("etcd", node.Etcd())
+	out.gauge("frond_ready", "Whether /readyz answers 200.", bit(report.NotReady == nil), nil)
+	if report.Etcd != nil {
+		out.storeUp("etcd", report.Etcd.Err)
 	}
-	if node.Segments != nil {
-		out.segments(node.Segments)
+	if report.Segments != nil {
+		out.segments(report.Segments)
 	}
-	if node.Holder != nil {
-		out.snowflakes(node)
+	if report.Worker != nil {
+		out.snowflakes(node, report)
 	}
 }
 
@@ -51,14 +53,14 @@ func (s series) storeUp(store string, err error) {
 }
 
 func (s series) segments(segments *status.Segments) {
-	database := segments.Database()
+	database := segments.Database
 	if s.storeUp(database.Kind, database.Err); database.Kind == "mysql" {
 		s.gauge("frond_mysql_writable_hosts", "MySQL hosts that take writes.", float64(len(database.Writable)), nil)
 	}
-	s.counter("frond_rewinds_total", "Times a max_id was found below its fence.", segments.Allocator.Rewinds())
-	s.gauge("frond_marks_unpublished", "Whether etcd may lack some of this node's marks.", bit(segments.Fence.Unpublished()), nil)
+	s.counter("frond_rewinds_total", "Times a max_id was found below its fence.", segments.Rewinds)
+	s.gauge("frond_marks_unpublished", "Whether etcd may lack some of this node's marks.", bit(segments.Unpublished), nil)
 
-	usages := segments.Catalog.Usages()
+	usages := segments.Tags
 	s.gauge("frond_tags_in_use", "Tags held in memory.", float64(len(usages)), nil)
 	slices.SortFunc(usages, func(a, b catalog.Usage) int { return cmp.Compare(b.SpaceUsed, a.SpaceUsed) })
 	for _, u := range usages[:min(len(usages), worstTags)] {
@@ -72,18 +74,18 @@ func (s series) segments(segments *status.Segments) {
 	}
 }
 
-func (s series) snowflakes(node *status.Node) {
-	worker, nowMs := node.Holder.Status(), time.Now().UnixMilli()
+func (s series) snowflakes(node *node.Node, report status.Report) {
+	worker, nowMs := report.Worker, time.Now().UnixMilli()
 	seconds := func(ms int64) float64 { return float64(ms) / 1000 }
 	s.gauge("frond_snowflake_serving", "Whether a snowflake ID could be issued now.", bit(worker.Serving), nil)
 	s.counter("frond_clock_steps_total", "Steps of the wall clock, either way.", worker.ClockSteps)
 	s.gauge("frond_clock_ahead_seconds", "How far the last timestamp is ahead of the wall clock.", seconds(worker.AheadMs), nil)
 	s.gauge("frond_layout_seconds_left", "Time until the layout's last timestamp.", seconds(node.Layout.LastMs()-nowMs), nil)
-	if node.Etcd == nil {
+	if report.Etcd == nil {
 		return
 	}
 	s.gauge("frond_ceiling_seconds_left", "How long snowflake IDs would last without etcd.", seconds(max(worker.CeilingMs-nowMs-worker.AheadMs, 0)), nil)
-	if node.Etcd() == nil {
+	if report.Etcd.Err == nil {
 		if _, free, err := node.Holder.Workers(context.Background()); err == nil {
 			s.gauge("frond_free_slots", "Worker slots of this node's pool that can be claimed.", float64(free), nil)
 		}

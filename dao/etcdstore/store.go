@@ -51,6 +51,8 @@ type Store struct {
 	client     atomic.Pointer[clientv3.Client]
 	connecting chan struct{} // a lock
 	lastErr    atomic.Pointer[error]
+	// member is the value that the cluster key must have; see do.
+	member atomic.Pointer[string]
 }
 
 // Open returns a store that connects on first use.
@@ -121,8 +123,8 @@ func (s *Store) call(ctx context.Context, request func(context.Context, *clientv
 	return err
 }
 
-// do runs one operation, which may be a transaction.
-func (s *Store) do(ctx context.Context, op clientv3.Op) (response clientv3.OpResponse, err error) {
+// send runs one operation, which may be a transaction.
+func (s *Store) send(ctx context.Context, op clientv3.Op) (response clientv3.OpResponse, err error) {
 	err = s.call(ctx, func(ctx context.Context, client *clientv3.Client) (err error) {
 		response, err = client.Do(ctx, op)
 		return err

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/frond-id/frond/service/admin"
 	"github.com/frond-id/frond/service/catalog"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
@@ -15,6 +16,7 @@ import (
 type Store interface {
 	segment.Store
 	catalog.Store
+	admin.Store
 }
 
 // Database is the tags and counters, on one server at a time.

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -10,7 +9,9 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/frond-id/frond/service/admin"
 	"github.com/frond-id/frond/service/catalog"
+	"github.com/frond-id/frond/service/node"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/snowflake"
 )
@@ -35,6 +36,7 @@ type Node struct {
 type Run struct {
 	process
 	Catalog   *catalog.Catalog
+	Admin     *admin.Admin
 	Allocator *segment.Allocator
 	Fence     *segment.Fence
 	Generator *snowflake.Generator
@@ -57,57 +59,34 @@ func (n *Node) Start() {
 // Launch starts a run.
 func (n *Node) Launch() {
 	c := n.cluster
-	c.t.Helper()
 	r := &Run{Listening: make(chan struct{}), Exited: make(chan struct{})}
 	r.Context, r.cancel = context.WithCancel(context.Background())
 	disk, toEtcd := n.Disk.via(route{n.ToDisk, &r.process}), route{n.ToEtcd, &r.process}
 
-	r.Generator = snowflake.NewGenerator(c.Layout, c.Business, n.Clock.Now)
-	options := snowflake.Options{
-		Generator: r.Generator, File: disk, Pool: c.Pool, Node: n.Name, Home: n.Name,
-		Reserve: c.Reserve, Repaired: func() {}, Log: n.log,
+	options := node.Options{Name: n.Name, Layout: c.Layout, Wall: n.Clock.Now, Log: n.log, Snowflakes: n.snowflakeOptions(disk, toEtcd)}
+	store := connection{route{n.ToDatabase, &r.process}, c.Database}
+	if c.Database != nil {
+		options.Segments = &node.SegmentOptions{Database: store, Local: disk, Cover: c.Cover, ObserveFetch: func(time.Duration, error) {}}
+		if c.Etcd != nil {
+			options.Segments.Shared = c.Etcd.marksVia(toEtcd)
+		}
 	}
-	var shared segment.SharedMarks
-	if c.Etcd != nil {
-		options.Registry, shared = &registry{route: toEtcd, etcd: c.Etcd}, c.Etcd.marksVia(toEtcd)
-	}
-	var jobs []func(context.Context)
-	var err error
-	if database := c.Database; database != nil {
-		store := connection{route{n.ToDatabase, &r.process}, database}
-		r.Fence, err = segment.NewFence(disk, shared, n.log)
-		require.NoError(c.t, err)
-		r.Allocator = segment.NewAllocator(store, r.Fence, n.log, func(time.Duration, error) {})
-		r.Catalog = catalog.New(r.Context, catalog.Options{Store: store, Allocator: r.Allocator, Cover: c.Cover, Now: n.Clock.Now, Log: n.log})
-		options.Repaired = r.Fence.Republish
-		jobs = append(jobs, r.Catalog.Keep, r.Catalog.Preload, func(ctx context.Context) { r.Fence.Keep(ctx, database.Server) })
-	}
-	r.Holder, err = snowflake.NewHolder(options)
-	require.NoError(c.t, err)
-
 	n.Run = r
 	c.t.Cleanup(r.Kill)
-	go func() { assert.NoError(c.t, r.serve(jobs)) }()
-}
-
-func (r *Run) serve(jobs []func(context.Context)) error {
-	defer close(r.Exited)
-	// A stop that comes during the start waits for it.
-	err := r.Holder.Start(context.WithoutCancel(r.Context))
-	close(r.Listening)
-	if err != nil {
-		return err
-	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	for _, job := range jobs {
-		running.Go(func() { job(r.Context) })
-	}
-	if err := r.Holder.Keep(r.Context); err != nil {
-		return err
-	}
-	_ = r.Holder.Release(context.Background()) // after a failure the slot stays taken, which is safe
-	return nil
+	go func() {
+		defer close(r.Exited)
+		started, err := node.Start(options)
+		if assert.NoError(c.t, err) {
+			defer started.Stop()
+			r.Catalog, r.Holder, r.Generator = started.Tags, started.Holder, started.Holder.Generator
+			if started.Tags != nil {
+				r.Allocator, r.Fence = started.Segments()
+				r.Admin = admin.New(store, started.Tags)
+			}
+		}
+		close(r.Listening)
+		<-r.Context.Done()
+	}()
 }
 
 // AwaitSlot waits until the run can issue snowflake IDs.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/frond-id/frond/service/status"
 	"github.com/frond-id/frond/service/tag"
 )
 
@@ -56,3 +57,5 @@ func (c connection) EachName(ctx context.Context, visit func(string)) error {
 	}
 	return err
 }
+
+func (c connection) Health() status.Database { return status.Database{Server: c.db.Server()} }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/frond-id/frond/service/node"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -112,4 +113,13 @@ func (e *Etcd) swap(seen snowflake.Seen, next snowflake.Slot) bool {
 	spans := slices.DeleteFunc(e.spans[seen.Number], func(s Span) bool { return s.Node == next.Node && s.FloorMs == next.FloorMs })
 	e.spans[seen.Number] = append(spans, Span{next, e.wipes})
 	return true
+}
+
+func (n *Node) snowflakeOptions(file snowflake.File, toEtcd route) *node.SnowflakeOptions {
+	c := n.cluster
+	options := &node.SnowflakeOptions{Business: c.Business, Pool: c.Pool, Reserve: c.Reserve, File: file, Home: n.Name}
+	if c.Etcd != nil {
+		options.Registry = &registry{route: toEtcd, etcd: c.Etcd}
+	}
+	return options
 }

@@ -29,14 +29,6 @@ type Store interface {
 	EachName(ctx context.Context, visit func(string)) error
 	// Active returns the names of buffered tags fetched from in the last hour.
 	Active(ctx context.Context, limit int) ([]string, error)
-	// Names returns, in byte order, the names after a given one whose tags hold
-	// search in their name or description.
-	Names(ctx context.Context, search, after string, limit int) ([]string, error)
-
-	// Add stores a new tag, through Revive if one of its name was removed.
-	Add(ctx context.Context, t tag.Tag) (tag.Tag, error)
-	Change(ctx context.Context, name string, fields tag.Fields) (tag.Tag, error)
-	Remove(ctx context.Context, name string) error
 }
 
 // Allocator takes ranges.
@@ -91,6 +83,19 @@ func (c *Catalog) Take(ctx context.Context, name string, count int64) (idtext.Ba
 	return cold(ctx, c, name, func(ctx context.Context, e *entry) (idtext.Batch, error) { return e.take(ctx, count) })
 }
 
+// Numbers appends to dst the ranges of count IDs of a tag that has no format.
+func (c *Catalog) Numbers(ctx context.Context, name string, count int64, dst []buffer.Range) ([]buffer.Range, error) {
+	if e, ok := c.inUse.Load(name); ok {
+		return e.numbers(ctx, count, dst)
+	}
+	return cold(ctx, c, name, func(ctx context.Context, e *entry) ([]buffer.Range, error) { return e.numbers(ctx, count, dst) })
+}
+
+// Consecutive takes exactly count IDs in a row, of a tag that has no format.
+func (c *Catalog) Consecutive(ctx context.Context, name string, count int64) (buffer.Range, error) {
+	return cold(ctx, c, name, func(ctx context.Context, e *entry) (buffer.Range, error) { return e.consecutive(ctx, count) })
+}
+
 // Lease hands over size consecutive IDs of a plain tag, or fewer where its
 // max_step or max_value says so.
 func (c *Catalog) Lease(ctx context.Context, name string, size int64) (buffer.Range, error) {
@@ -124,9 +129,13 @@ func (c *Catalog) load(ctx context.Context, name string) (*entry, error) {
 		}
 	}
 	loading := c.loads.DoChan(name, func() (any, error) {
-		t, err := c.Show(c.ctx, name)
+		tags, err := c.Store.Tags(c.ctx, []string{name})
 		if err != nil {
 			return nil, err
+		}
+		t, exists := tags[name]
+		if !exists {
+			return nil, problem.UnknownTagNamed(name)
 		}
 		return c.admit(t)
 	})

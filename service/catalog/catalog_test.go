@@ -114,7 +114,7 @@ func TestNewTagWorksAmidUnknownOnesWithinASecondAndAtOnceWhereItWasAdded(t *test
 		}
 		flood(other)
 		flood(adder)
-		_, err := adder.Catalog.Add(t.Context(), "new", tag.Fields{})
+		_, err := adder.Admin.Add(t.Context(), "new", tag.Fields{})
 		require.NoError(t, err)
 		next(t, adder, "new")
 
@@ -134,13 +134,13 @@ func TestRemovedTagStopsWithinFiveSecondsAndReturnsAboveItsOldIDs(t *testing.T) 
 		next(t, admin, "order")
 		old := next(t, other, "order")
 
-		require.NoError(t, admin.Catalog.Remove(t.Context(), "order"))
+		require.NoError(t, admin.Admin.Remove(t.Context(), "order"))
 		for _, n := range []*sim.Node{admin, other} {
 			_, err := n.Take("order", 1)
 			assert.ErrorIs(t, err, problem.UnknownTag)
 			time.Sleep(5 * time.Second)
 		}
-		added, err := admin.Catalog.Add(t.Context(), "order", tag.Fields{})
+		added, err := admin.Admin.Add(t.Context(), "order", tag.Fields{})
 		require.NoError(t, err)
 		assert.Greater(t, added.MaxID, old)
 		assert.Equal(t, added.MaxID, next(t, other, "order"))
@@ -153,7 +153,7 @@ func TestRaisedMaxIDDropsBufferedIDsWithinFiveSeconds(t *testing.T) {
 		admin, other := c.StartNode(), c.StartNode()
 		next(t, admin, "order")
 		next(t, other, "order")
-		_, err := admin.Catalog.Change(t.Context(), "order", tag.Fields{MaxID: new(int64(1e6))})
+		_, err := admin.Admin.Change(t.Context(), "order", tag.Fields{MaxID: new(int64(1e6))})
 		require.NoError(t, err)
 		assert.GreaterOrEqual(t, next(t, admin, "order"), int64(1e6))
 		time.Sleep(5 * time.Second)
@@ -166,7 +166,7 @@ func TestLoweredMaxValueDropsTheBufferedIDsAboveIt(t *testing.T) {
 		c.AddTag("order", tag.Fields{})
 		n := c.StartNode()
 		next(t, n, "order")
-		_, err := n.Catalog.Change(t.Context(), "order", tag.Fields{MaxValue: new(int64(2))})
+		_, err := n.Admin.Change(t.Context(), "order", tag.Fields{MaxValue: new(int64(2))})
 		require.NoError(t, err)
 		assert.EqualValues(t, 2, next(t, n, "order"))
 		_, err = n.Take("order", 1)

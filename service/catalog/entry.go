@@ -116,6 +116,25 @@ func (e *entry) take(ctx context.Context, count int64) (idtext.Batch, error) {
 	return e.format.Printer(grant.Period).Batch(idtext.Cursor{grant.Range}), err
 }
 
+func (e *entry) numbers(ctx context.Context, count int64, dst []buffer.Range) ([]buffer.Range, error) {
+	if e.plain != nil {
+		return e.plain.Take(ctx, count, dst)
+	}
+	run, err := e.consecutive(ctx, count)
+	return append(dst, run), err
+}
+
+func (e *entry) consecutive(ctx context.Context, count int64) (buffer.Range, error) {
+	switch {
+	case e.format != nil:
+		return buffer.Range{}, problem.New(problem.Conflict, "tag %q has a format, so its IDs are not integers", e.tag.Load().Name)
+	case e.plain != nil:
+		return e.plain.Lease(ctx, count)
+	}
+	grant, err := e.strict.Take(ctx, count)
+	return grant.Range, err
+}
+
 func (e *entry) lease(ctx context.Context, size int64) (buffer.Range, error) {
 	t := e.tag.Load()
 	if e.plain == nil {
