@@ -116,9 +116,9 @@ func (p pool) reconnect() {
 func inspectMySQL(tx *gorm.DB) (on server, err error) {
 	var readOnly string
 	var unix int64
-	err = tx.Raw("SELECT CONCAT(@@read_only, @@innodb_read_only), UNIX_TIMESTAMP(), "+
-		"COALESCE(/*!50700 @@server_uuid, */ CONCAT(@@hostname, ':', @@port, '/', @@server_id))").Row().Scan(&readOnly, &unix, &on.id)
-	if on.now = time.Unix(unix, 0); err == nil && strings.Trim(strings.ReplaceAll(readOnly, "OFF", "0"), "0") != "" {
+	err = tx.Raw("SELECT CONCAT(@@read_only, @@innodb_read_only), TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)), "+
+		"COALESCE(/*!50700 @@server_uuid, */ CONCAT(@@server_id))").Row().Scan(&readOnly, &unix, &on.id)
+	if on.now = time.UnixMicro(unix); err == nil && strings.Trim(strings.ReplaceAll(readOnly, "OFF", "0"), "0") != "" {
 		err = errReadOnly
 	}
 	return on, err
@@ -157,7 +157,7 @@ func (h *host) prepare(ctx context.Context, create bool) error {
 	var tables []table
 	err := db.Raw("SELECT t.table_name AS name, t.engine AS engine, e.transactions AS transactions " +
 		"FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine " +
-		"WHERE t.table_schema = DATABASE() AND t.table_name IN ('leaf_alloc', 'frond_tag', 'frond_counter', 'frond_schema')").Scan(&tables).Error
+		"WHERE t.table_schema = DATABASE() AND t.table_name IN ('leaf_alloc', 'frond_tag', 'frond_counter', 'frond_schema', 'frond_cluster', 'frond_fence', 'frond_node')").Scan(&tables).Error
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,41 @@ CREATE TABLE IF NOT EXISTS frond_counter (
   PRIMARY KEY (biz_tag, period_id)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
+-- The cluster that this database belongs to, and its present term. One row.
+CREATE TABLE IF NOT EXISTS frond_cluster (
+  id            INT          NOT NULL, -- always 1
+  version       INT          NOT NULL DEFAULT 0,
+  cluster_id    VARCHAR(64)  NOT NULL DEFAULT '',
+  database_key  VARCHAR(64)  NOT NULL DEFAULT '',
+  etcd_prefix   VARCHAR(512) NOT NULL DEFAULT '',
+  term          VARCHAR(64)  NOT NULL DEFAULT '',
+  server        VARCHAR(255) NOT NULL DEFAULT '',
+  term_began_ms BIGINT       NOT NULL DEFAULT 0,
+  PRIMARY KEY (id)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- How far each counter has gone, and may go in its term. Never delete a row.
+CREATE TABLE IF NOT EXISTS frond_fence (
+  biz_tag     VARBINARY(512) NOT NULL,
+  period_id   INT         NOT NULL,
+  fingerprint VARCHAR(32) NOT NULL DEFAULT '',
+  mark        BIGINT      NOT NULL DEFAULT 0,
+  term        VARCHAR(64) NOT NULL DEFAULT '',
+  ceiling_id  BIGINT      NOT NULL DEFAULT 0,
+  taken_from  BIGINT      NOT NULL DEFAULT 0,
+  used_ms     BIGINT      NOT NULL DEFAULT 0,
+  PRIMARY KEY (biz_tag, period_id)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- One row for each running node.
+CREATE TABLE IF NOT EXISTS frond_node (
+  run     VARCHAR(64)  NOT NULL,
+  name    VARCHAR(255) NOT NULL DEFAULT '',
+  build   VARCHAR(64)  NOT NULL DEFAULT '',
+  seen_ms BIGINT       NOT NULL DEFAULT 0,
+  PRIMARY KEY (run)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
 -- The version of the frond_ tables is the highest one here.
 CREATE TABLE IF NOT EXISTS frond_schema (
   version INT NOT NULL,

@@ -51,8 +51,11 @@ func OpenSQLite(path string, now func() time.Time) (*Store, error) {
 		if err := tx.Table("sqlite_master").Count(&tables).Error; err != nil {
 			return err
 		}
+		if err := tx.Exec(sqliteSchema).Error; err != nil {
+			return err
+		}
 		if tables == 0 {
-			return tx.Exec(sqliteSchema).Error
+			return tx.Create(&leafRow{BizTag: "demo", MaxID: 1, Step: 1000, Description: "A tag to try"}).Error
 		}
 		return checkVersion(tx)
 	})

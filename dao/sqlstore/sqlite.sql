@@ -1,15 +1,15 @@
--- The tables of mysql.sql, for a new embedded database. NOCASE makes a
+-- The tables of mysql.sql, for the embedded database. NOCASE makes a
 -- standalone node refuse the names that MySQL would confuse.
-CREATE TABLE leaf_alloc (
+CREATE TABLE IF NOT EXISTS leaf_alloc (
   biz_tag     TEXT    NOT NULL COLLATE NOCASE PRIMARY KEY,
   max_id      INTEGER NOT NULL DEFAULT 1,
   step        INTEGER NOT NULL,
   description TEXT,
   update_time TEXT    NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
-CREATE INDEX leaf_alloc_byte_order ON leaf_alloc (biz_tag COLLATE BINARY);
+CREATE INDEX IF NOT EXISTS leaf_alloc_byte_order ON leaf_alloc (biz_tag COLLATE BINARY);
 
-CREATE TABLE frond_tag (
+CREATE TABLE IF NOT EXISTS frond_tag (
   biz_tag      TEXT    NOT NULL PRIMARY KEY,
   folded       TEXT    NOT NULL,
   plain        INTEGER NOT NULL,
@@ -28,17 +28,47 @@ CREATE TABLE frond_tag (
   scramble_key TEXT    NOT NULL,
   update_time  TEXT    NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
-CREATE INDEX frond_tag_folded ON frond_tag (folded);
-CREATE INDEX frond_tag_plain ON frond_tag (plain, removed, biz_tag);
+CREATE INDEX IF NOT EXISTS frond_tag_folded ON frond_tag (folded);
+CREATE INDEX IF NOT EXISTS frond_tag_plain ON frond_tag (plain, removed, biz_tag);
 
-CREATE TABLE frond_counter (
+CREATE TABLE IF NOT EXISTS frond_counter (
   biz_tag   TEXT    NOT NULL,
   period_id INTEGER NOT NULL,
   max_id    INTEGER NOT NULL,
   PRIMARY KEY (biz_tag, period_id)
 );
 
-CREATE TABLE frond_schema (version INTEGER NOT NULL PRIMARY KEY);
-INSERT INTO frond_schema (version) VALUES (1);
+CREATE TABLE IF NOT EXISTS frond_cluster (
+  id            INT          NOT NULL, -- always 1
+  version       INT          NOT NULL DEFAULT 0,
+  cluster_id    VARCHAR(64)  NOT NULL DEFAULT '',
+  database_key  VARCHAR(64)  NOT NULL DEFAULT '',
+  etcd_prefix   VARCHAR(512) NOT NULL DEFAULT '',
+  term          VARCHAR(64)  NOT NULL DEFAULT '',
+  server        VARCHAR(255) NOT NULL DEFAULT '',
+  term_began_ms BIGINT       NOT NULL DEFAULT 0,
+  PRIMARY KEY (id)
+);
 
-INSERT INTO leaf_alloc (biz_tag, step, description) VALUES ('demo', 1000, 'A tag to try');
+CREATE TABLE IF NOT EXISTS frond_fence (
+  biz_tag     TEXT        NOT NULL,
+  period_id   INT         NOT NULL,
+  fingerprint VARCHAR(32) NOT NULL DEFAULT '',
+  mark        BIGINT      NOT NULL DEFAULT 0,
+  term        VARCHAR(64) NOT NULL DEFAULT '',
+  ceiling_id  BIGINT      NOT NULL DEFAULT 0,
+  taken_from  BIGINT      NOT NULL DEFAULT 0,
+  used_ms     BIGINT      NOT NULL DEFAULT 0,
+  PRIMARY KEY (biz_tag, period_id)
+);
+
+CREATE TABLE IF NOT EXISTS frond_node (
+  run     VARCHAR(64)  NOT NULL,
+  name    VARCHAR(255) NOT NULL DEFAULT '',
+  build   VARCHAR(64)  NOT NULL DEFAULT '',
+  seen_ms BIGINT       NOT NULL DEFAULT 0,
+  PRIMARY KEY (run)
+);
+
+CREATE TABLE IF NOT EXISTS frond_schema (version INTEGER NOT NULL PRIMARY KEY);
+INSERT OR IGNORE INTO frond_schema (version) VALUES (1);

@@ -3,6 +3,7 @@ package sqlstore
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/puzpuzpuz/xsync/v4"
@@ -74,6 +75,17 @@ func (s *Store) Keep(ctx context.Context) { s.backend.keep(ctx) }
 
 // Close closes the connections.
 func (s *Store) Close() error { return s.backend.close() }
+
+// leaves is Leaf's table, under its configured name.
+func (s *Store) leaves(tx *gorm.DB) *gorm.DB { return tx.Table(leafRow{}.TableName()) }
+
+// duplicate reports whether a row with the same key exists.
+func (s *Store) duplicate(err error) bool {
+	return is(err, erDuplicate) || err != nil && strings.Contains(err.Error(), "UNIQUE constraint failed")
+}
+
+// lockTimeout reports whether another transaction held a row for too long.
+func (s *Store) lockTimeout(err error) bool { return is(err, erLockTimeout) }
 
 // transact runs work in a transaction on a writable server. Reads run in one
 // too, so that a proxy which sends reads to replicas does no harm.
