@@ -35,7 +35,7 @@ func statusOf(code problem.Code) int {
 
 func documentOf(err error) problem.Document {
 	refusal := problem.From(err)
-	return problem.Document{Status: statusOf(refusal.Code), Code: refusal.Code, Detail: refusal.Detail}
+	return problem.Document{Status: statusOf(refusal.Code), Code: refusal.Code, Detail: refusal.Detail, Field: refusal.Field}
 }
 
 // fail answers with err, and counts it.

@@ -12,6 +12,7 @@ type Document struct {
 	Status int    `json:"status"`
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
+	Field  string `json:"field,omitempty"`
 	// ErrorMsg repeats Detail where Leaf's clients look for it.
 	ErrorMsg string `json:"errorMsg,omitempty"`
 }
@@ -23,5 +24,5 @@ func Read(response *http.Response) *Error {
 	if err := json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&document); err != nil || document.Code == "" {
 		return New(Unavailable, "%s answered with status %d, and not as Frond does", response.Request.URL.Host, response.StatusCode)
 	}
-	return &Error{Code: document.Code, Detail: document.Detail}
+	return &Error{Code: document.Code, Detail: document.Detail, Field: document.Field}
 }

@@ -41,6 +41,8 @@ type Error struct {
 	// Detail names the cause and the way out. Callers see it, so it holds no
 	// DSN, password or SQL.
 	Detail string
+	// Field is the request's field at fault, such as format.digits, if one is.
+	Field string
 	// Cause is for the log only.
 	Cause error
 	// Lasting marks an Unavailable that only an operator can end.
@@ -55,6 +57,12 @@ func New(code Code, format string, args ...any) *Error {
 // Because records what went wrong underneath.
 func (e *Error) Because(cause error) *Error {
 	e.Cause = cause
+	return e
+}
+
+// In names the request's field that is at fault.
+func (e *Error) In(field string) *Error {
+	e.Field = field
 	return e
 }
 
@@ -94,8 +102,8 @@ func Detail(err error) string {
 	return From(err).Detail
 }
 
-// Passing reports whether trying again soon may succeed.
-func Passing(err error) bool {
+// Retryable reports whether trying again soon may succeed.
+func Retryable(err error) bool {
 	refusal := From(err)
 	return refusal.Code == Unavailable && !refusal.Lasting
 }
@@ -104,3 +112,6 @@ func Passing(err error) bool {
 func UnknownTagNamed(name string) *Error {
 	return New(UnknownTag, "there is no tag %.140q; names match exactly, and `frond tag add` adds one", name)
 }
+
+// Passing is Retryable.
+func Passing(err error) bool { return Retryable(err) }
