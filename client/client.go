@@ -1,8 +1,9 @@
 // Package client gets IDs from a Frond cluster.
 //
 // A [Sequence] leases ranges of a plain tag and serves them from memory, at the
-// cost of an atomic addition. The other methods make one request a call. All try
-// the next node when one fails or hangs, and all are safe for concurrent use.
+// cost of an atomic addition. The other methods ask a node, and concurrent calls
+// for single IDs share one request. All try the next node when one fails or
+// hangs, and all are safe for concurrent use.
 package client
 
 import (
@@ -10,29 +11,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/frond-id/frond/problem"
-)
-
-const (
-	// longestAttempt bounds the last node's answer, and any node's body.
-	longestAttempt = 5 * time.Second
-	// mostAnswerBytes is above the largest batch of the longest IDs.
-	mostAnswerBytes = 16 << 20
+	"unicode"
 )
 
 // Options configure a Client. Only Nodes is required.
 type Options struct {
 	// Nodes are addresses such as "http://10.0.0.1:8080". The scheme defaults to http.
 	Nodes []string
-	// Token is one of the nodes' client tokens.
+	// Token is a token that may get IDs, and lease them for a Sequence.
 	Token string
 	// Patience is how long a node has to start its answer before the next one is
 	// tried. The default is a second.
@@ -49,6 +41,7 @@ type Options struct {
 type Client struct {
 	options Options
 	current atomic.Int64
+	singles singles
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -59,42 +52,46 @@ type Client struct {
 
 // New checks the options. It makes no request.
 func New(options Options) (*Client, error) {
-	if len(options.Nodes) == 0 {
+	options.Token = strings.TrimSpace(strings.TrimPrefix(options.Token, "\uFEFF"))
+	switch {
+	case len(options.Nodes) == 0:
 		return nil, errors.New("frond: Options.Nodes is empty")
-	}
-	if options.Patience < 0 || options.Cover < 0 {
+	case options.Patience < 0 || options.Cover < 0:
 		return nil, errors.New("frond: Options.Patience and Options.Cover must not be negative")
+	case strings.ContainsFunc(options.Token, unicode.IsControl):
+		return nil, errors.New("frond: Options.Token must be one line of text")
 	}
 	c := &Client{options: options, sequences: map[string]*Sequence{}}
+	c.singles = singles{fetch: c.get, waiting: map[route][]*single{}}
 	c.options.Nodes = nil
 	for _, node := range options.Nodes {
-		base, err := BaseURL(node)
+		base, err := baseURL(node)
 		if err != nil {
-			return nil, fmt.Errorf("frond: the node %q %w", node, err)
+			return nil, err
 		}
 		c.options.Nodes = append(c.options.Nodes, base)
 	}
-	c.options.Token = strings.TrimSpace(options.Token)
 	c.options.Patience, c.options.Cover = cmp.Or(options.Patience, time.Second), cmp.Or(options.Cover, time.Minute)
 	if options.HTTP == nil {
 		// The standard client keeps two idle connections a host, and would open
-		// one for almost every concurrent request. Nodes keep one for 75 s.
+		// one for almost every concurrent request.
 		c.options.HTTP = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute}}
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c, nil
 }
 
-// BaseURL returns a node's address in the form that requests start with.
-func BaseURL(node string) (string, error) {
-	if node = strings.TrimSpace(node); !strings.Contains(node, "://") {
-		node = "http://" + node
+// baseURL returns a node's address in the form that requests start with.
+func baseURL(node string) (string, error) {
+	base := strings.TrimSpace(node)
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
 	}
-	parsed, err := url.Parse(node)
-	if err != nil || parsed.Host == "" || parsed.RawQuery != "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return "", errors.New("must be host:port, or an http:// or https:// address")
+	parsed, err := url.Parse(base)
+	if err != nil || parsed.Host == "" || strings.ContainsAny(base, "?#,") || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return "", fmt.Errorf("frond: the node %q must be one host:port, or one http:// or https:// address", node)
 	}
-	return strings.TrimSuffix(parsed.String(), "/"), nil
+	return strings.TrimRight(parsed.String(), "/"), nil
 }
 
 // Close ends the background leases and drops the IDs held. Later calls fail with
@@ -102,78 +99,9 @@ func BaseURL(node string) (string, error) {
 func (c *Client) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, s := range c.sequences {
-		s.buffer.Close(ErrClosed)
-	}
 	c.cancel()
+	for _, s := range c.sequences {
+		s.drop()
+	}
 	c.options.HTTP.CloseIdleConnections()
-}
-
-// call posts to each node in turn until one gives an answer that parse accepts,
-// or a refusal that no other node would lift. Repeating a request is safe: at
-// worst it leaves a gap.
-func (c *Client) call(ctx context.Context, path string, parse func(body string) error) error {
-	if c.ctx.Err() != nil {
-		return ErrClosed
-	}
-	nodes, first := c.options.Nodes, c.current.Load()
-	var failures []error
-	for i := range int64(len(nodes)) {
-		index, patience := (first+i)%int64(len(nodes)), c.options.Patience
-		if len(failures) == len(nodes)-1 {
-			patience = max(patience, longestAttempt)
-		}
-		body, err := c.post(ctx, nodes[index]+path, patience)
-		if err == nil {
-			err = parse(body)
-		}
-		refusal, refused := errors.AsType[*Error](err)
-		switch {
-		case err == nil:
-			c.current.CompareAndSwap(first, index)
-			return nil
-		case refused && refusal.Code != ErrUnavailable && refusal.Code != ErrNotConfigured && refusal.Code != problem.Internal:
-			return refusal
-		case ctx.Err() != nil:
-			// A caller with less patience than ours would otherwise meet the
-			// same hung node for ever.
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				c.current.CompareAndSwap(first, (index+1)%int64(len(nodes)))
-			}
-			return ctx.Err()
-		}
-		failures = append(failures, err)
-	}
-	return allFailed(failures)
-}
-
-func (c *Client) post(ctx context.Context, target string, patience time.Duration) (string, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	limit := time.AfterFunc(patience, func() { cancel(errors.New("no answer in time")) })
-	defer limit.Stop()
-
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, nil)
-	if err != nil {
-		return "", err
-	}
-	// A nil value sends nothing, and lets net/http repeat the request on a new
-	// connection when the node has closed an idle one.
-	request.Header["Idempotency-Key"] = nil
-	if c.options.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.options.Token)
-	}
-	response, err := c.options.HTTP.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	limit.Reset(longestAttempt)
-	if response.StatusCode != http.StatusOK {
-		return "", problem.Read(response)
-	}
-	var body strings.Builder
-	body.Grow(int(min(max(response.ContentLength, 0), mostAnswerBytes)))
-	_, err = io.CopyBuffer(&body, io.LimitReader(response.Body, mostAnswerBytes), make([]byte, min(body.Cap()+64, 32<<10)))
-	return body.String(), err
 }

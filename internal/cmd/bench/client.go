@@ -1,112 +1,96 @@
 package main
 
 import (
-	"context"
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
-	"sync"
-	"sync/atomic"
-	"time"
-
-	"github.com/frond-id/frond/client"
 )
 
-// stride is how many IDs a loop takes between looks at the clock.
-const stride = 1 << 16
+// sharers is how many callers ask for single IDs at once.
+const sharers = 64
 
-// client measures the Go client against a real node.
+// client measures the client libraries against a real node.
 func (b *bench) client() {
 	n := b.newNode()
 	defer n.Stop()
-	ctx := context.Background()
-	connect := func() *client.Client {
-		c, err := client.New(client.Options{Nodes: []string{n.Addr}})
-		must(err)
-		return c
-	}
-	var allocations []float64
-	// Each measurement has a new client, so that it pays for every lease.
-	leased := func(goroutines int) *probe {
-		return &probe{unit: "IDs/s", measure: func() float64 {
-			c := connect()
-			defer c.Close()
-			orders, before := c.Sequence("order"), mallocs()
-			rate := b.spin(goroutines, stride, func() { takeStride(ctx, orders) })
-			allocations = append(allocations, (mallocs()-before)/(rate*b.span.Seconds())*1e6)
-			return rate
-		}}
-	}
+	b.goClient(n)
+}
+
+func (b *bench) goClient(n node) {
+	program := filepath.Join(b.NewDir("measure"), "measure")
+	build("go", "build", "-C", filepath.Join(b.Root(), "client"), "-o", program, "./internal/measure")
+	m := b.startMeasurer(program, n.URL)
+	defer m.stop()
+
 	for _, goroutines := range []int{1, runtime.NumCPU()} {
-		counter := new(paddedCounter)
-		bare := &probe{unit: "IDs/s", measure: func() float64 { return b.spin(goroutines, stride, func() { addStride(&counter.Int64) }) }}
-		sequence := leased(goroutines)
-		b.measure(bare, sequence)
-		b.compare("Sequence.Next, goroutines: "+strconv.Itoa(goroutines), sequence, "atomic.Int64.Add", bare, atLeast(0.8))
+		m.compare("Go Sequence.Next, goroutines: "+strconv.Itoa(goroutines), "sequence", "atomic.Int64.Add", "atomic", goroutines, 0.8)
 	}
-	b.showValue("allocations, the leases' included", median(allocations), "per 1M IDs", atMost(100))
+	b.showValue("allocations, the leases' included", median(m.allocations["sequence"])*1e6, "per 1M IDs", atMost(100))
+	m.compare("Go Snowflake, goroutines: "+strconv.Itoa(sharers), "snowflake", "a request for each", "snowflake-each", sharers, 5)
 
-	c := connect()
-	defer c.Close()
-	remote := func(count int) *probe {
-		return &probe{unit: "IDs/s", measure: func() float64 {
-			return b.spin(1, count, func() {
-				_, err := c.Segments(ctx, "order", count)
-				must(err)
-			})
-		}}
-	}
-	one, thousand := remote(1), remote(1000)
+	one, thousand := m.probe("segment", 1), m.probe("thousand", 1)
 	b.measure(one, thousand)
-	b.show("Segment, one goroutine", one, target{})
-	b.show("Segments, count=1000, one goroutine", thousand, target{})
+	b.show("Go Segment, one goroutine", one, target{})
+	b.show("Go Segments, count=1000, one goroutine", thousand, target{})
 }
 
-type paddedCounter struct {
-	_ [64]byte
-	atomic.Int64
-	_ [64]byte
+func build(line ...string) {
+	cmd := exec.Command(line[0], line[1:]...)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	must(cmd.Run())
 }
 
-// Both loops use each ID, as a program would.
-
-//go:noinline
-func takeStride(ctx context.Context, s *client.Sequence) (sum int64) {
-	for range stride {
-		id, err := s.Next(ctx)
-		if err != nil {
-			must(err)
-		}
-		sum += id
-	}
-	return sum
+// measurer is a program that uses a client library, which the server's module
+// cannot import. It answers each line "CASE THREADS SECONDS" with IDs a second,
+// and allocations an ID where it counts them.
+type measurer struct {
+	bench   *bench
+	cmd     *exec.Cmd
+	orders  io.WriteCloser
+	answers *bufio.Reader
+	// allocations holds each measurement's figure, by case.
+	allocations map[string][]float64
 }
 
-//go:noinline
-func addStride(counter *atomic.Int64) (sum int64) {
-	for range stride {
-		sum += counter.Add(1)
-	}
-	return sum
+func (b *bench) startMeasurer(line ...string) *measurer {
+	cmd := exec.Command(line[0], line[1:]...)
+	cmd.Stderr = os.Stderr
+	orders, err := cmd.StdinPipe()
+	must(err)
+	answers, err := cmd.StdoutPipe()
+	must(err)
+	must(cmd.Start())
+	return &measurer{b, cmd, orders, bufio.NewReader(answers), map[string][]float64{}}
 }
 
-// spin repeats work, which takes each IDs, for the span, and returns IDs a second.
-func (b *bench) spin(goroutines, each int, work func()) float64 {
-	var total atomic.Int64
-	var running sync.WaitGroup
-	began := time.Now()
-	for range goroutines {
-		running.Go(func() {
-			for ; time.Since(began) < b.span; total.Add(int64(each)) {
-				work()
-			}
-		})
-	}
-	running.Wait()
-	return float64(total.Load()) / time.Since(began).Seconds()
+func (m *measurer) stop() {
+	must(m.orders.Close())
+	must(m.cmd.Wait())
 }
 
-func mallocs() float64 {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.Mallocs)
+func (m *measurer) probe(name string, threads int) *probe {
+	return &probe{unit: "IDs/s", measure: func() float64 {
+		_, err := fmt.Fprintln(m.orders, name, threads, m.bench.span.Seconds())
+		must(err)
+		var rate, allocations float64
+		_, err = fmt.Fscanln(m.answers, &rate, &allocations)
+		must(err)
+		m.allocations[name] = append(m.allocations[name], allocations)
+		return rate
+	}}
+}
+
+// compare holds one case to at least a multiple of another.
+func (m *measurer) compare(title, name, baseTitle, baseName string, threads int, least float64) {
+	p, base := m.probe(name, threads), m.probe(baseName, threads)
+	// A first run is not counted: in it a JVM is still compiling.
+	p.measure()
+	base.measure()
+	m.bench.measure(p, base)
+	m.bench.compare(title, p, baseTitle, base, atLeast(least))
 }

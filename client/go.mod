@@ -1,0 +1,3 @@
+module github.com/frond-id/frond/client
+
+go 1.22
