@@ -249,5 +249,5 @@ func (s Spec) location() (*time.Location, error) {
 }
 
 func invalid(field, fault string, args ...any) error {
-	return problem.New(problem.InvalidRequest, "format.%s %s", field, fmt.Sprintf(fault, args...))
+	return problem.New(problem.InvalidRequest, "format.%s %s", field, fmt.Sprintf(fault, args...)).In("format." + field)
 }

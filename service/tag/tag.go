@@ -43,8 +43,8 @@ type Tag struct {
 	// Origin is the max_id at which an undated tag began, and 0 if unknown.
 	Origin int64
 	Kind
-	// Err says why the tag's row cannot be used, and is "" if it can.
-	Err string
+	// Flaw says what is wrong with a row that cannot be read, and is "" if nothing is.
+	Flaw string
 }
 
 // Kind is the part of a tag that never changes and outlives its removal:
@@ -131,9 +131,9 @@ func (t Tag) Used(maxID int64) float64 {
 func (t Tag) origin() int64 { return max(t.Origin, t.First()) }
 
 // LargestRange returns the most that is fetched ahead of need: max_step, and
-// under a hundredth of the whole space.
+// so little that the two ranges a node holds are a hundredth of the space.
 func (t Tag) LargestRange() int64 {
-	largest := (t.Space() - 1) / 100
+	largest := t.Space() / 200
 	if t.MaxStep > 0 {
 		largest = min(largest, t.MaxStep)
 	}
