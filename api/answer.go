@@ -8,7 +8,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/frond-id/frond/service/access"
 	"github.com/frond-id/frond/service/idtext"
+	"github.com/frond-id/frond/service/issuer"
 )
 
 const (
@@ -17,17 +19,17 @@ const (
 	chunkBytes = 32 << 10
 )
 
-// sendOne answers with the ID that write appends. No ID needs escaping in JSON.
-func (a *API) sendOne(c *gin.Context, s shape, write func(dst []byte) ([]byte, error)) (int64, error) {
+// sendOne answers with one ID. No ID needs escaping in JSON.
+func (a *API) sendOne(c *gin.Context, caller *access.Caller, order issuer.Order, s shape) error {
 	scratch := a.scratch.Get().(*[scratchBytes]byte)
 	defer a.scratch.Put(scratch)
 	body, preset := scratch[:0], a.text
 	if s.json {
 		body = append(body, `{"id":"`...)
 	}
-	body, err := write(body)
+	body, err := a.Issuer.AppendOne(c.Request.Context(), caller, order, body)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if s.json {
 		body, preset = append(body, `"}`...), a.json
@@ -36,7 +38,7 @@ func (a *API) sendOne(c *gin.Context, s shape, write func(dst []byte) ([]byte, e
 		preset = a.json
 	}
 	preset.Send(c.Writer, body)
-	return 1, nil
+	return nil
 }
 
 func acceptsJSONFirst(accept string) bool {
@@ -49,13 +51,17 @@ func isJSONNumber(id []byte) bool {
 	return (id[0] != '0' || len(id) == 1) && !slices.ContainsFunc(id, func(b byte) bool { return b < '0' || b > '9' })
 }
 
-func (a *API) sendBatch(c *gin.Context, s shape, ids idtext.Batch) (int64, error) {
+func (a *API) sendBatch(c *gin.Context, caller *access.Caller, order issuer.Order, s shape) error {
+	ids, err := a.Issuer.Batch(c.Request.Context(), caller, order, s.count)
+	if err != nil {
+		return err
+	}
 	body, preset := &batchBody{ids: ids, count: int(s.count), textLen: ids.TextLen(), chunks: &a.chunks, between: "\n", close: "\n"}, a.text
 	if s.json {
 		body.open, body.between, body.close, preset = `{"ids":["`, `","`, `"]}`, a.json
 	}
 	preset.Stream(c.Writer, body)
-	return s.count, nil
+	return nil
 }
 
 // batchBody writes a batch a chunk at a time. It implements transport.Body.

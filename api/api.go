@@ -3,8 +3,8 @@ package api
 
 import (
 	"net/http"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/gin-gonic/gin"
 	"go.uber.org/zap"
@@ -12,9 +12,10 @@ import (
 	"github.com/frond-id/frond/api/transport"
 	"github.com/frond-id/frond/metrics"
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/access"
 	"github.com/frond-id/frond/service/admin"
+	"github.com/frond-id/frond/service/issuer"
 	"github.com/frond-id/frond/service/node"
-	"github.com/frond-id/frond/service/uuid"
 )
 
 // noStore keeps a cache from giving two callers one ID.
@@ -25,18 +26,18 @@ type Options struct {
 	Node *node.Node
 	// Admin is nil where segment IDs are off.
 	Admin   *admin.Admin
-	UUIDs   *uuid.Generator
-	Tokens  Tokens
+	Issuer  *issuer.Issuer
+	Keyring *access.Keyring
 	Metrics *metrics.Metrics
 	Log     *zap.Logger
 }
 
 // API is the routes. It implements transport.Handler.
 type API struct {
-	*gin.Engine
 	Options
 
-	born            time.Time // for monotonic time, which takes one clock reading
+	engine          *gin.Engine
+	Tokens          formerTokens
 	text, json      *transport.Preset
 	scratch, chunks sync.Pool
 }
@@ -45,20 +46,20 @@ type API struct {
 func New(options Options) *API {
 	gin.SetMode(gin.ReleaseMode)
 	a := &API{
-		Engine: gin.New(), Options: options, born: time.Now(),
+		Options: options, engine: gin.New(),
 		text: transport.NewPreset("text/plain;charset=UTF-8", noStore), json: transport.NewPreset("application/json", noStore),
 		scratch: sync.Pool{New: func() any { return new([scratchBytes]byte) }},
 		chunks:  sync.Pool{New: func() any { return new([chunkBytes]byte) }},
 	}
-	a.RedirectTrailingSlash, a.HandleMethodNotAllowed, a.ForwardedByClientIP = false, true, false
-	a.Use(a.recoverPanic)
-	a.NoRoute(a.route(func(c *gin.Context) error {
+	a.engine.RedirectTrailingSlash, a.engine.HandleMethodNotAllowed, a.engine.ForwardedByClientIP = false, true, false
+	a.engine.NoRoute(a.route(func(c *gin.Context) error {
 		return problem.New(problem.NotFound, "there is no route %.200q; /openapi.yaml lists the routes", c.Request.URL.Path)
 	}))
-	a.NoMethod(a.route(func(c *gin.Context) error {
+	a.engine.NoMethod(a.route(func(c *gin.Context) error {
 		return problem.New(problem.MethodNotAllowed, "this route takes %s", c.Writer.Header().Get("Allow"))
 	}))
 
+	a.Tokens = formerTokens{a}
 	a.routeIDs()
 	a.routeAdmin()
 	a.routePages()
@@ -68,30 +69,26 @@ func New(options Options) *API {
 // RequestHeaders implements transport.Handler.
 func (a *API) RequestHeaders() []string { return []string{"Accept", "Authorization"} }
 
-func (a *API) routeIDs() {
-	clients := a.Group("")
-	if len(a.Tokens.Clients) > 0 {
-		clients.Use(a.require(clientAccess))
+// ServeHTTP forgives the extra slash that a base URL ending in one gives.
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer a.recoverPanic(w)
+	for strings.HasPrefix(r.URL.Path, "//") {
+		r.URL.Path, r.URL.RawPath = r.URL.Path[1:], strings.TrimPrefix(r.URL.RawPath, "/")
 	}
-	getOrPost := []string{http.MethodGet, http.MethodPost}
-	for _, slash := range []string{"", "/"} {
-		clients.Match(getOrPost, "/api/segment/get/:key"+slash, a.issue(&a.Metrics.Segment, a.getSegment))
-		clients.Match(getOrPost, "/api/snowflake/get/:key"+slash, a.issue(&a.Metrics.Snowflake, a.getSnowflake))
-		clients.Match(getOrPost, "/api/uuid/get"+slash, a.issue(&a.Metrics.UUID, a.getUUID))
-		clients.POST("/api/segment/lease/:key"+slash, a.issue(&a.Metrics.Lease, a.lease))
-	}
-	clients.GET("/api/snowflake/decode/:id", a.route(a.decodeSnowflake))
-	clients.Match(getOrPost, "/decodeSnowflakeId", a.decodeAsLeaf)
+	a.engine.ServeHTTP(w, r)
 }
 
 func (a *API) routeAdmin() {
-	readers, admins := a.Group("", a.require(readAccess)), a.Group("", a.require(adminAccess))
+	needing := func(rights access.Rights) gin.IRoutes { return a.engine.Group("", a.require(rights)) }
+	decoders, readers, admins := needing(access.Get|access.Read), needing(access.Read), needing(access.Manage)
+	decoders.GET("/api/snowflake/decode/:id", a.route(a.decodeSnowflake))
+	decoders.Match([]string{http.MethodGet, http.MethodPost}, "/decodeSnowflakeId", a.decodeAsLeaf)
 	readers.GET("/api/admin/tags", a.onTags(a.listTags))
 	readers.GET("/api/admin/tags/:key", a.onTags(a.showTag))
 	readers.GET("/api/admin/tags/:key/decode/:id", a.onTags(a.decodeFormatted))
 	readers.GET("/api/admin/status", a.route(a.showStatus))
 	readers.GET("/api/admin/workers", a.route(a.listWorkers))
-	readers.GET("/metrics", gin.WrapH(a.Metrics.Handler(a.Node)))
+	readers.GET("/metrics", a.route(a.showMetrics()))
 	admins.POST("/api/admin/tags", a.onTags(a.addTag))
 	admins.PATCH("/api/admin/tags/:key", a.onTags(a.changeTag))
 	admins.DELETE("/api/admin/tags/:key", a.onTags(a.removeTag))
@@ -102,30 +99,25 @@ func (a *API) route(handle func(*gin.Context) error) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		c.Header("Cache-Control", noStore)
 		if err := handle(c); err != nil {
-			a.fail(c.Writer, err)
+			a.fail(c.Writer, a.callerOf(c), err)
 		}
 	}
 }
 
-// issue adapts a handler that returns how many IDs it issued, and times it.
-func (a *API) issue(kind *metrics.Kind, handle func(*gin.Context) (int64, error)) gin.HandlerFunc {
-	return func(c *gin.Context) {
-		began := time.Since(a.born)
-		issued, err := handle(c)
-		kind.Observe(issued, time.Since(a.born)-began)
-		if err != nil {
-			a.fail(c.Writer, err)
+func (a *API) showMetrics() func(*gin.Context) error {
+	handler := a.Metrics.Handler(a.Node)
+	return func(c *gin.Context) error {
+		if !a.callerOf(c).SeesAll() {
+			return problem.New(problem.Forbidden, "the metrics cover every tag, so they need a token that sees all; /api/admin/status shows this token's own")
 		}
+		handler.ServeHTTP(c.Writer, c.Request)
+		return nil
 	}
 }
 
-func (a *API) recoverPanic(c *gin.Context) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			a.Log.Error("a handler panicked", zap.String("route", c.FullPath()), zap.Any("panic", cause), zap.Stack("stack"))
-			c.Abort()
-			a.fail(c.Writer, problem.New(problem.Internal, "the node failed on this request; its log has the cause"))
-		}
-	}()
-	c.Next()
+func (a *API) recoverPanic(w http.ResponseWriter) {
+	if cause := recover(); cause != nil {
+		a.Log.Error("a handler panicked", zap.Any("panic", cause), zap.Stack("stack"))
+		a.fail(w, a.Keyring.Anonymous(), problem.New(problem.Internal, "the node failed on this request; its log has the cause"))
+	}
 }

@@ -1,60 +1,44 @@
 package api
 
 import (
-	"crypto/subtle"
 	"strings"
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/access"
 )
 
-// Tokens are the bearer tokens that the node knows. Only Admin must be set.
-type Tokens struct {
-	Admin, Read string
-	Clients     []string
-}
+const callerKey = "caller"
 
-// access is a set of rights.
-type rights int
-
-const (
-	clientAccess rights = 1 << iota
-	readAccess
-	adminAccess
-)
-
-// accessOf compares the request's token with every known one, in constant time.
-func (t *Tokens) accessOf(c *gin.Context) rights {
-	scheme, token, _ := strings.Cut(firstHeader(c, "Authorization"), " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
-		return 0
-	}
-	is := func(known string) rights { return rights(subtle.ConstantTimeCompare([]byte(token), []byte(known))) }
-	granted := is(t.Admin)*(clientAccess|readAccess|adminAccess) | is(t.Read)*readAccess
-	for _, known := range t.Clients {
-		granted |= is(known) * clientAccess
-	}
-	return granted
-}
-
-func (a *API) require(needed rights) gin.HandlerFunc {
-	token := map[rights]string{
-		clientAccess: "one of client_tokens",
-		readAccess:   "the read token or the admin token",
-		adminAccess:  "the admin token",
-	}[needed]
-	return func(c *gin.Context) {
-		switch granted := a.Tokens.accessOf(c); {
-		case granted&needed != 0:
-			return
-		case granted == 0:
-			a.fail(c.Writer, problem.New(problem.Unauthorized, "the token is missing or unknown; send %s as \"Authorization: Bearer …\"", token))
-		default:
-			a.fail(c.Writer, problem.New(problem.Forbidden, "this token does not open this route, which needs %s", token))
+// identify returns whom to treat a request as from, on a route that needs one of rights.
+func (a *API) identify(c *gin.Context, rights access.Rights) *access.Caller {
+	var secret string
+	if !a.Keyring.Anonymous().Can(rights) {
+		if scheme, token, _ := strings.Cut(firstHeader(c, "Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+			secret = strings.TrimSpace(token)
 		}
-		c.Abort()
 	}
+	return a.Keyring.Caller(secret, rights)
+}
+
+// require refuses a caller who has none of rights.
+func (a *API) require(rights access.Rights) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		caller := a.identify(c, rights)
+		c.Set(callerKey, caller)
+		if err := caller.Require(rights); err != nil {
+			a.fail(c.Writer, caller, err)
+			c.Abort()
+		}
+	}
+}
+
+// callerOf returns the caller that require let through, or else the anonymous one.
+func (a *API) callerOf(c *gin.Context) *access.Caller {
+	if caller, known := c.Get(callerKey); known {
+		return caller.(*access.Caller)
+	}
+	return a.Keyring.Anonymous()
 }
 
 // firstHeader is Header.Get for a name in canonical form.
@@ -63,4 +47,16 @@ func firstHeader(c *gin.Context, name string) string {
 		return values[0]
 	}
 	return ""
+}
+
+// adminAccess and formerTokens go when showStatus asks callerOf.
+const adminAccess = access.Manage
+
+type formerTokens struct{ a *API }
+
+func (t formerTokens) accessOf(c *gin.Context) access.Rights {
+	if t.a.callerOf(c).Can(adminAccess) {
+		return adminAccess
+	}
+	return 0
 }

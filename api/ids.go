@@ -1,88 +1,58 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
+	"net/http"
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/frond-id/frond/service/idtext"
+	"github.com/frond-id/frond/service/access"
+	"github.com/frond-id/frond/service/issuer"
 )
 
-func (a *API) getSegment(c *gin.Context) (int64, error) {
-	if a.Node.Tags == nil {
-		return 0, errSegmentsOff()
+func (a *API) routeIDs() {
+	getOrPost := []string{http.MethodGet, http.MethodPost}
+	for _, slash := range []string{"", "/"} {
+		a.engine.Match(getOrPost, "/api/segment/get/:key"+slash, a.get(issuer.Segment))
+		a.engine.Match(getOrPost, "/api/snowflake/get/:key"+slash, a.get(issuer.Snowflake))
+		a.engine.Match(getOrPost, "/api/uuid/get"+slash, a.get(issuer.UUID))
+		a.engine.POST("/api/segment/lease/:key"+slash, a.lease)
 	}
-	shape, err := parseShape(c.Request.URL.RawQuery)
-	if err != nil {
-		return 0, err
-	}
-	ctx, tags, key := c.Request.Context(), a.Node.Tags, c.Param("key")
-	if shape.count == 0 {
-		return a.sendOne(c, shape, func(dst []byte) ([]byte, error) { return tags.AppendNext(ctx, dst, key) })
-	}
-	batch, err := tags.Take(ctx, key, shape.count)
-	if err != nil {
-		return 0, err
-	}
-	return a.sendBatch(c, shape, batch)
 }
 
-func (a *API) getSnowflake(c *gin.Context) (int64, error) {
-	if a.Node.Holder == nil {
-		return 0, errSnowflakesOff()
+func (a *API) get(kind issuer.Kind) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		caller, query, order := a.identify(c, access.Get), c.Request.URL.RawQuery, issuer.Order{Kind: kind, Key: c.Param("key")}
+		shape, err := parseShape(query)
+		if kind == issuer.UUID && err == nil {
+			order.Version, order.Compact, err = parseUUIDKind(query)
+		}
+		switch {
+		case err != nil:
+			err = cmp.Or(caller.Require(access.Get), err)
+		case shape.count == 0:
+			err = a.sendOne(c, caller, order, shape)
+		default:
+			err = a.sendBatch(c, caller, order, shape)
+		}
+		if err != nil {
+			a.fail(c.Writer, caller, err)
+		}
 	}
-	shape, err := parseShape(c.Request.URL.RawQuery)
-	if err != nil {
-		return 0, err
-	}
-	ctx, generator, key := c.Request.Context(), a.Node.Holder.Generator, c.Param("key")
-	if shape.count == 0 {
-		return a.sendOne(c, shape, func(dst []byte) ([]byte, error) {
-			id, err := generator.Next(ctx, key)
-			return strconv.AppendInt(dst, id, 10), err
-		})
-	}
-	ranges, err := generator.Take(ctx, key, shape.count, nil)
-	if err != nil {
-		return 0, err
-	}
-	return a.sendBatch(c, shape, &idtext.Decimal{Ranges: ranges})
 }
 
-func (a *API) getUUID(c *gin.Context) (int64, error) {
-	shape, err := parseShape(c.Request.URL.RawQuery)
+func (a *API) lease(c *gin.Context) {
+	caller := a.identify(c, access.Lease)
+	size, err := numberParam(c.Request.URL.RawQuery, "size", issuer.MostLease)
+	if err == nil && size == 0 {
+		err = invalid("size is required: how many IDs to lease, from 1 to %d", issuer.MostLease)
+	}
 	if err != nil {
-		return 0, err
+		a.fail(c.Writer, caller, cmp.Or(caller.Require(access.Lease), err))
+	} else if leased, err := a.Issuer.Lease(c.Request.Context(), caller, c.Param("key"), size); err != nil {
+		a.fail(c.Writer, caller, err)
+	} else {
+		a.json.Send(c.Writer, fmt.Appendf(nil, `{"start":"%d","end":"%d"}`, leased.Start, leased.End))
 	}
-	version, compact, err := parseUUIDKind(c.Request.URL.RawQuery)
-	if err != nil {
-		return 0, err
-	}
-	if shape.count == 0 {
-		return a.sendOne(c, shape, func(dst []byte) ([]byte, error) {
-			one := a.UUIDs.Take(version, compact, 1)
-			return one.Append(dst, 1, ""), nil
-		})
-	}
-	return a.sendBatch(c, shape, new(a.UUIDs.Take(version, compact, int(shape.count))))
-}
-
-func (a *API) lease(c *gin.Context) (int64, error) {
-	if a.Node.Tags == nil {
-		return 0, errSegmentsOff()
-	}
-	size, err := numberParam(c.Request.URL.RawQuery, "size", MostLease)
-	if err != nil {
-		return 0, err
-	}
-	if size == 0 {
-		return 0, invalid("size is required: how many IDs to lease, from 1 to %d", MostLease)
-	}
-	leased, err := a.Node.Tags.Lease(c.Request.Context(), c.Param("key"), size)
-	if err != nil {
-		return 0, err
-	}
-	a.json.Send(c.Writer, fmt.Appendf(nil, `{"start":"%d","end":"%d"}`, leased.Start, leased.End))
-	return leased.Len(), nil
 }

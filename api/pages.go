@@ -18,14 +18,17 @@ var files embed.FS
 // routePages adds the routes that need no token.
 func (a *API) routePages() {
 	getOrHead := []string{http.MethodGet, http.MethodHead}
-	a.Match(getOrHead, "/livez", func(c *gin.Context) { a.answerProbe(c, nil) })
-	a.Match(getOrHead, "/readyz", func(c *gin.Context) { a.answerProbe(c, a.Node.Ready()) })
-	a.Match(getOrHead, "/openapi.yaml", a.route(func(c *gin.Context) error { return sendFile(c, "openapi.yaml") }))
-	a.Match(getOrHead, "/console/*file", a.route(func(c *gin.Context) error {
+	// HAProxy's default check is OPTIONS, and its default path is /.
+	probes, ready := append(getOrHead, http.MethodOptions), func(c *gin.Context) { a.answerProbe(c, a.Node.Ready()) }
+	a.engine.Match(probes, "/livez", func(c *gin.Context) { a.answerProbe(c, nil) })
+	a.engine.Match(probes, "/readyz", ready)
+	a.engine.OPTIONS("/", ready)
+	a.engine.Match(getOrHead, "/openapi.yaml", a.route(func(c *gin.Context) error { return sendFile(c, "openapi.yaml") }))
+	a.engine.Match(getOrHead, "/console/*file", a.route(func(c *gin.Context) error {
 		return sendFile(c, "console/"+cmp.Or(strings.TrimPrefix(c.Param("file"), "/"), "index.html"))
 	}))
 	for _, old := range []string{"/", "/cache", "/db", "/console"} {
-		a.Match(getOrHead, old, func(c *gin.Context) { c.Redirect(http.StatusFound, "/console/") })
+		a.engine.Match(getOrHead, old, func(c *gin.Context) { c.Redirect(http.StatusFound, "/console/") })
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/frond-id/frond/api/transport"
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/access"
+	"github.com/frond-id/frond/service/issuer"
 )
 
 func statusOf(code problem.Code) int {
@@ -39,10 +41,12 @@ func documentOf(err error) problem.Document {
 }
 
 // fail answers with err, and counts it.
-func (a *API) fail(w http.ResponseWriter, err error) { a.failWith(w, documentOf(err)) }
+func (a *API) fail(w http.ResponseWriter, caller *access.Caller, err error) {
+	writeProblem(w, documentOf(a.Issuer.Refuse(caller, err)))
+}
 
 func (a *API) failWith(w http.ResponseWriter, document problem.Document) {
-	a.Metrics.CountError(document.Code)
+	a.Metrics.CountError(document.Code, "")
 	writeProblem(w, document)
 }
 
@@ -77,10 +81,6 @@ func invalid(format string, args ...any) error {
 	return problem.New(problem.InvalidRequest, format, args...)
 }
 
-func errSegmentsOff() error {
-	return problem.New(problem.NotConfigured, "segment IDs are off on this node, which has etcd but no MySQL; set mysql.dsn (FROND_MYSQL_DSN)")
-}
+func errSegmentsOff() error { return issuer.SegmentsOff() }
 
-func errSnowflakesOff() error {
-	return problem.New(problem.NotConfigured, "snowflake IDs are off on this node, which has MySQL but no etcd; set etcd.endpoints (FROND_ETCD_ENDPOINTS)")
-}
+func errSnowflakesOff() error { return issuer.SnowflakesOff() }

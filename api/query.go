@@ -5,15 +5,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/frond-id/frond/service/issuer"
 	"github.com/frond-id/frond/service/uuid"
 )
 
-// Limits of one request.
-const (
-	MostCount = 100_000
-	MostLease = 100_000_000
-	mostPage  = 1000
-)
+const mostPage = 1000
 
 // param returns the value of one parameter of a raw query. Unlike url.ParseQuery
 // it builds no map, and other parameters may be as malformed as they like.
@@ -76,7 +72,7 @@ func parseShape(query string) (s shape, err error) {
 	if query == "" || query == "format=json" {
 		return shape{json: query != ""}, nil
 	}
-	if s.count, err = numberParam(query, "count", MostCount); err != nil {
+	if s.count, err = numberParam(query, "count", issuer.MostCount); err != nil {
 		return s, err
 	}
 	s.json, err = choiceParam(query, "format", "text", "json")

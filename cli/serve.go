@@ -3,20 +3,18 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/frond-id/frond/api"
-	"github.com/frond-id/frond/api/transport"
 	"github.com/frond-id/frond/config"
 	"github.com/frond-id/frond/service/snowflake"
-	"github.com/frond-id/frond/service/uuid"
 )
 
 // drainLimit is how long a stop waits for callers who do not read their answers.
@@ -31,24 +29,30 @@ func newServe(version string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return serve(cmd.Context(), settings, version, newLogger(settings))
+			return serve(cmd.Context(), settings, version)
 		},
 	}
 	config.AddFlags(cmd.Flags(), "")
 	return cmd
 }
 
-func newLogger(settings *config.Config) *zap.Logger {
+func newLogger(settings *config.Config) *zap.Logger { return newLoggerAt(settings, settings.LogLevel) }
+
+func newLoggerAt(settings *config.Config, level zapcore.LevelEnabler) *zap.Logger {
 	encoding := zap.NewProductionEncoderConfig()
 	encoding.EncodeTime = zapcore.TimeEncoderOfLayout(snowflake.TimeFormat)
 	encoder := zapcore.NewConsoleEncoder(encoding)
 	if settings.LogFormat == "json" {
 		encoder = zapcore.NewJSONEncoder(encoding)
 	}
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), settings.LogLevel))
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), level))
 }
 
-func serve(ctx context.Context, settings *config.Config, version string, log *zap.Logger) error {
+func serve(ctx context.Context, settings *config.Config, version string) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	level := zap.NewAtomicLevelAt(settings.LogLevel)
+	log := newLoggerAt(settings, level)
 	for _, warning := range settings.Warnings {
 		log.Warn(warning)
 	}
@@ -56,60 +60,57 @@ func serve(ctx context.Context, settings *config.Config, version string, log *za
 	if err != nil {
 		return err
 	}
-	// The port comes first, so that a start which fails on it has changed nothing.
-	listener, err := listen(ctx, settings)
+	// The ports come first, so that a start which fails on one has changed nothing.
+	p, err := openPorts(ctx, settings)
 	if err != nil {
 		return err
 	}
 	n, err := openNode(settings, serving, version, log)
 	if err != nil {
-		return errors.Join(err, listener.Close())
+		return errors.Join(err, p.close())
 	}
 	defer n.close()
 
-	server := transport.NewServer(listener, serving.ServerTLS, api.New(api.Options{
-		Node: n.Node, Admin: n.admin, UUIDs: uuid.NewGenerator(time.Now), Metrics: n.metrics, Log: log,
-		Tokens: api.Tokens{Admin: n.adminToken, Read: settings.ReadToken, Clients: settings.ClientTokens},
-	}))
-	served := make(chan error, 1)
-	go func() { served <- server.Serve() }()
-	n.greet(listener.Addr())
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	live := newReloader(n, level)
+	f := startFronts(running, n, p, live)
+	go live.keep(running, hangups)
+	n.greet(p)
 
 	select {
-	case err = <-served:
 	case err = <-n.Fatal:
 	case <-ctx.Done():
 		log.Info("draining", zap.Stringer("delay", settings.ShutdownDelay))
 		n.Drain()
-		server.Drain()
+		f.http.Drain()
 		time.Sleep(settings.ShutdownDelay)
 	}
-	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit)
+	draining, cancel := context.WithTimeout(running, drainLimit)
 	defer cancel()
-	if err := server.Shutdown(draining); err != nil {
+	if err := f.shutdown(draining); err != nil {
 		log.Warn("some connections were cut", zap.Error(err))
 	}
 	return err
 }
 
-func listen(ctx context.Context, settings *config.Config) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("%w; free the port, or set another with --listen or FROND_LISTEN", err)
-	}
-	return listener, nil
-}
-
 // greet logs what the node serves and how to try it.
-func (n *openedNode) greet(address net.Addr) {
+func (n *openedNode) greet(p ports) {
+	address := p.http.Addr()
 	n.log.Info("serving", zap.Stringer("address", address), zap.String("version", n.Version), zap.String("node", n.Name), zap.String("data_dir", n.dir.Path()))
+	if p.redis != nil {
+		n.log.Info("serving the Redis protocol", zap.Stringer("address", p.redis.Addr()))
+	}
+	if n.settings.Alone() {
+		n.log.Warn("this node is standalone: a second one would issue the same IDs")
+	}
 	base := localURL(n.settings, address.String())
 	if n.settings.AdminToken == "" {
 		n.log.Info("the admin token is in a file", zap.String("path", n.dir.TokenPath()))
 	}
 	n.log.Info("console: " + base + "/console/")
 	if n.Tags != nil {
-		if n.settings.UsesMySQL() {
+		if n.settings.UsesDatabase() {
 			n.log.Info("add a tag: frond tag add demo")
 		}
 		n.log.Info("try: curl " + base + "/api/segment/get/demo")

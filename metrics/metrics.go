@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/puzpuzpuz/xsync/v4"
 
 	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/node"
@@ -21,59 +22,78 @@ type Metrics struct {
 	Segment, Lease, Snowflake, UUID Kind
 
 	registry *prometheus.Registry
-	errors   *prometheus.CounterVec
+	errors   *xsync.Map[refusal, *atomic.Int64]
 	fetches  *prometheus.HistogramVec
 }
 
-// Kind is the figures of one route. Their labels are resolved once, so that a
-// request looks none up.
+// refusal is the labels of a count of errors.
+type refusal struct {
+	code  problem.Code
+	token string
+}
+
+// Kind is the figures of one kind of request, by the token's label.
 type Kind struct {
-	issued   atomic.Int64
-	duration prometheus.Observer
+	unnamed *Meter
+	named   *xsync.Map[string, *Meter]
 }
 
-// Observe counts a request that issued some IDs, or none.
-func (k *Kind) Observe(ids int64, took time.Duration) {
-	k.issued.Add(ids)
-	k.duration.Observe(took.Seconds())
+// Of returns the meter of a token's label, which may be "".
+func (k *Kind) Of(token string) *Meter {
+	if token == "" {
+		return k.unnamed
+	}
+	meter, known := k.named.Load(token)
+	if !known {
+		meter, _ = k.named.LoadOrStore(token, newMeter())
+	}
+	return meter
 }
 
-// Issued returns how many IDs were issued.
-func (k *Kind) Issued() int64 { return k.issued.Load() }
+// Issued returns how many IDs were issued, to all callers.
+func (k *Kind) Issued() int64 {
+	total := k.unnamed.issued.Load()
+	for _, meter := range k.named.All() {
+		total += meter.issued.Load()
+	}
+	return total
+}
+
+func (m *Metrics) kinds() map[string]*Kind {
+	return map[string]*Kind{"segment": &m.Segment, "lease": &m.Lease, "snowflake": &m.Snowflake, "uuid": &m.UUID}
+}
 
 // New returns metrics that are all zero.
 func New() *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry()}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	factory := promauto.With(m.registry)
-
-	durations := factory.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "frond_request_duration_seconds", Help: "Time to claim a request's IDs.",
-		Buckets: []float64{1e-5, 1e-4, 1e-3, 0.005, 0.025, 0.1, 0.5, 1, 3},
-	}, []string{"kind"})
-	for name, kind := range map[string]*Kind{"segment": &m.Segment, "lease": &m.Lease, "snowflake": &m.Snowflake, "uuid": &m.UUID} {
-		kind.duration = durations.WithLabelValues(name)
-		factory.NewCounterFunc(prometheus.CounterOpts{
-			Name: "frond_ids_issued_total", Help: "IDs issued.", ConstLabels: prometheus.Labels{"kind": name},
-		}, func() float64 { return float64(kind.Issued()) })
+	m := &Metrics{registry: prometheus.NewRegistry(), errors: xsync.NewMap[refusal, *atomic.Int64]()}
+	m.registry.MustRegister(requestCollector{m}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	for _, kind := range m.kinds() {
+		*kind = Kind{newMeter(), xsync.NewMap[string, *Meter]()}
 	}
-
-	m.errors = factory.NewCounterVec(prometheus.CounterOpts{Name: "frond_errors_total", Help: "Requests refused, by problem code."}, []string{"code"})
-	m.fetches = factory.NewHistogramVec(prometheus.HistogramOpts{
+	m.fetches = promauto.With(m.registry).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "frond_fetch_duration_seconds", Help: "Time to take a range from the database and fence it.",
 		Buckets: []float64{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 3},
 	}, []string{"result"})
 	// A series that starts at its first event shows no increase for it.
-	for _, code := range []problem.Code{problem.Unavailable, problem.Exhausted, problem.Internal, problem.UnknownTag} {
-		m.errors.WithLabelValues(string(code))
-	}
 	m.fetches.WithLabelValues("ok")
 	m.fetches.WithLabelValues("error")
 	return m
 }
 
-// CountError counts a refused request.
-func (m *Metrics) CountError(code problem.Code) { m.errors.WithLabelValues(string(code)).Inc() }
+// CountError counts a refused request, by the token's label.
+func (m *Metrics) CountError(code problem.Code, token string) { m.errorCount(code, token).Add(1) }
+
+func (m *Metrics) errorCount(code problem.Code, token string) *atomic.Int64 {
+	count, _ := m.errors.LoadOrCompute(refusal{code, token}, func() (*atomic.Int64, bool) { return new(atomic.Int64), false })
+	return count
+}
+
+// ShowConnections adds the count of open connections, and their limit.
+func (m *Metrics) ShowConnections(open func() int64, most int64) {
+	factory := promauto.With(m.registry)
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "frond_connections", Help: "Open connections, of every protocol."}, func() float64 { return float64(open()) })
+	factory.NewGauge(prometheus.GaugeOpts{Name: "frond_connections_limit", Help: "The count of connections at which further callers wait."}).Set(float64(most))
+}
 
 // ObserveFetch counts a fetch.
 func (m *Metrics) ObserveFetch(took time.Duration, err error) {

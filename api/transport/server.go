@@ -4,7 +4,6 @@ package transport
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -14,6 +13,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/frond-id/frond/api/gate"
 )
 
 // Limits of one request.
@@ -42,34 +43,41 @@ type Handler interface {
 	Refuse(w http.ResponseWriter, status int)
 }
 
-// Server is the listener.
+// Server is the HTTP front's listener.
 type Server struct {
-	handler   Handler
-	fast      fasthttp.Server
-	listener  net.Listener
-	exchanges sync.Pool
-	draining  atomic.Bool
+	handler  Handler
+	listener *gate.Listener
+	// roomy keeps a connection's buffers between its requests, and frugal does not.
+	roomy, frugal fasthttp.Server
+	exchanges     sync.Pool
+	draining      atomic.Bool
 }
 
-// NewServer returns a server for a TCP listener. It serves HTTPS unless secure
-// is nil.
-func NewServer(tcp net.Listener, secure *tls.Config, handler Handler) *Server {
-	s := &Server{handler: handler, listener: newListener(tcp)}
-	if secure != nil {
-		s.listener = tls.NewListener(s.listener, secure)
-	}
+// NewServer returns a server for listener.
+func NewServer(listener *gate.Listener, handler Handler) *Server {
+	s := &Server{handler: handler, listener: listener}
 	s.exchanges.New = func() any { return newExchange(handler.RequestHeaders()) }
-	s.fast = fasthttp.Server{
-		Handler: s.serve, ErrorHandler: s.refuse, Logger: silent{},
-		ReadBufferSize: MostHeaderBytes, WriteBufferSize: writeBufferBytes, MaxRequestBodySize: MostBodyBytes,
-		NoDefaultServerHeader: true, NoDefaultContentType: true, DisablePreParseMultipartForm: true,
-		LazyRequestTime: true,
+	for _, fast := range []*fasthttp.Server{&s.roomy, &s.frugal} {
+		*fast = fasthttp.Server{
+			Handler: s.serve, ErrorHandler: s.refuse, Logger: silent{}, ReduceMemoryUsage: fast == &s.frugal,
+			ReadBufferSize: MostHeaderBytes, WriteBufferSize: writeBufferBytes, MaxRequestBodySize: MostBodyBytes,
+			NoDefaultServerHeader: true, NoDefaultContentType: true, DisablePreParseMultipartForm: true,
+			LazyRequestTime: true,
+		}
 	}
 	return s
 }
 
-// Serve returns nil once Shutdown has closed the listener.
-func (s *Server) Serve() error { return s.fast.Serve(s.listener) }
+// Serve returns once Shutdown has begun.
+func (s *Server) Serve() {
+	s.listener.Serve(func(conn *gate.Conn) {
+		fast := &s.roomy
+		if conn.Frugal() {
+			fast = &s.frugal
+		}
+		_ = fast.ServeConn(conn) // the caller's fault, and answered where it could be
+	})
+}
 
 // Drain makes every answer from now on close its connection.
 func (s *Server) Drain() { s.draining.Store(true) }
@@ -77,15 +85,10 @@ func (s *Server) Drain() { s.draining.Store(true) }
 // Shutdown stops accepting, and returns when no request is in flight.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.Drain()
-	err := s.listener.Close()
-	for began := time.Now(); s.fast.GetOpenConnectionsCount() > 0 && time.Since(began) < drainGrace; {
-		time.Sleep(5 * time.Millisecond)
-	}
-	return errors.Join(err, s.fast.ShutdownWithContext(ctx))
+	return s.listener.Shutdown(ctx, drainGrace)
 }
 
 func (s *Server) serve(ctx *fasthttp.RequestCtx) {
-	connOf(ctx).renew()
 	x := s.exchanges.Get().(*exchange)
 	x.begin(ctx)
 	if x.readRequest() {
@@ -112,7 +115,7 @@ func (s *Server) refuse(ctx *fasthttp.RequestCtx, err error) {
 		ctx.SetStatusCode(http.StatusRequestTimeout)
 		return
 	}
-	connOf(ctx).linger.Store(true)
+	ctx.Conn().(*gate.Conn).Linger()
 	x := newExchange(nil)
 	x.begin(ctx)
 	s.handler.Refuse(x, status)

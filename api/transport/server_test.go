@@ -17,6 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/valyala/fasthttp"
+
+	"github.com/frond-id/frond/api/gate"
 )
 
 // echo answers with all that a handler can see of its request.
@@ -53,13 +55,9 @@ func (e echo) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func start(t testing.TB, handler Handler) (*Server, string) {
 	tcp, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	server := NewServer(tcp, nil, handler)
-	served := make(chan error, 1)
-	go func() { served <- server.Serve() }()
-	t.Cleanup(func() {
-		assert.NoError(t, server.Shutdown(context.Background()))
-		assert.NoError(t, <-served)
-	})
+	server := NewServer(gate.New(t.Context(), gate.Options{IdleTimeout: time.Minute, Most: 100}).Listen(tcp, nil), handler)
+	go server.Serve()
+	t.Cleanup(func() { _ = server.Shutdown(context.Background()) }) // some tests have done so
 	return server, tcp.Addr().String()
 }
 
