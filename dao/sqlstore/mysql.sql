@@ -37,6 +37,23 @@ CREATE TABLE IF NOT EXISTS frond_tag (
   KEY frond_tag_plain (plain, removed, biz_tag)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
+-- More of a tag in frond_tag. Never delete a row.
+CREATE TABLE IF NOT EXISTS frond_tag_detail (
+  biz_tag      VARCHAR(128) NOT NULL,
+  origin_id    BIGINT       NOT NULL, -- the max_id at which the tag began
+  floor_period INT          NOT NULL, -- the period for which max_id was last set
+  period_floor BIGINT       NOT NULL, -- and what it was set to
+  -- The rest is for a format that frond_tag cannot hold.
+  template     VARCHAR(128) NOT NULL,
+  reset_by     VARCHAR(8)   NOT NULL,
+  start_id     BIGINT       NOT NULL,
+  alphabet     VARCHAR(16)  NOT NULL,
+  prefix       VARCHAR(32)  NOT NULL,
+  date_format  VARCHAR(8)   NOT NULL,
+  digits       INT          NOT NULL,
+  PRIMARY KEY (biz_tag)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
 -- One counter for each period of a dated tag.
 CREATE TABLE IF NOT EXISTS frond_counter (
   biz_tag   VARCHAR(128) COLLATE utf8mb4_bin NOT NULL,

@@ -20,34 +20,6 @@ func (s *Store) Tags(ctx context.Context, names []string) (tags map[string]tag.T
 	return tags, err
 }
 
-func readTags(tx *gorm.DB, names []string) (map[string]tag.Tag, error) {
-	tagRows, err := findTagRows(tx, names...)
-	if err != nil {
-		return nil, err
-	}
-	found := make(map[string]rows, len(names))
-	for i, row := range tagRows {
-		found[row.BizTag] = rows{frond: &tagRows[i]}
-	}
-	// The name of a tag with its own row need not fit leaf_alloc's character set.
-	if plain := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name].ownRow() }); len(plain) > 0 {
-		leaves, err := findLeaves(tx, plain...)
-		if err != nil {
-			return nil, err
-		}
-		for i, row := range leaves {
-			found[row.BizTag] = rows{leaf: &leaves[i], frond: found[row.BizTag].frond}
-		}
-	}
-	tags := make(map[string]tag.Tag, len(names))
-	for _, name := range names {
-		if r := found[name]; r.exists() {
-			tags[name] = r.tag()
-		}
-	}
-	return tags, nil
-}
-
 // ownTags selects the strict and formatted tags.
 func ownTags(tx *gorm.DB) *gorm.DB { return tx.Table("frond_tag").Where("plain = 0 AND removed = 0") }
 

@@ -13,15 +13,6 @@ import (
 	"github.com/frond-id/frond/service/tag"
 )
 
-type leafRow struct {
-	BizTag      string `gorm:"primaryKey"`
-	MaxID       int64
-	Step        int64
-	Description string
-}
-
-func (leafRow) TableName() string { return "leaf_alloc" }
-
 type tagRow struct {
 	BizTag, Folded               string
 	Plain, Removed               bool
@@ -95,27 +86,8 @@ func (r rows) tag() tag.Tag {
 
 func locking(tx *gorm.DB) *gorm.DB { return tx.Clauses(clause.Locking{Strength: "UPDATE"}) }
 
-// findLeaves returns the rows that leaf_alloc's collation takes for the names.
-func findLeaves(tx *gorm.DB, names ...string) (found []leafRow, err error) {
-	err = tx.Select("biz_tag", "max_id", "step", "description").Where("biz_tag IN ?", names).Find(&found).Error
-	if unstorable(err) && len(names) == 1 {
-		return nil, nil
-	}
-	return found, err
-}
-
-// findLeaf returns the row that is spelt exactly name. The collation takes
-// "Order", "order" and "order " for one another.
-func findLeaf(tx *gorm.DB, name string) (*leafRow, error) {
-	found, err := findLeaves(tx, name)
-	if i := slices.IndexFunc(found, func(row leafRow) bool { return row.BizTag == name }); i >= 0 {
-		return &found[i], err
-	}
-	return nil, err
-}
-
 func findTagRows(tx *gorm.DB, names ...string) (found []tagRow, err error) {
-	err = optional(tx.Where("biz_tag IN ?", names).Find(&found).Error)
+	err = tx.Where("biz_tag IN ?", askable(names)).Find(&found).Error
 	return found, err
 }
 
@@ -148,4 +120,32 @@ func (r rows) saveTagRow(tx *gorm.DB, row tagRow) error {
 		return tx.Create(&row).Error
 	}
 	return tx.Select("*").Where("biz_tag = ?", row.BizTag).Updates(&row).Error
+}
+
+func readTags(tx *gorm.DB, names []string) (map[string]tag.Tag, error) {
+	tagRows, err := findTagRows(tx, names...)
+	if err != nil {
+		return nil, err
+	}
+	found := make(map[string]rows, len(names))
+	for i, row := range tagRows {
+		found[row.BizTag] = rows{frond: &tagRows[i]}
+	}
+	// The name of a tag with its own row need not fit leaf_alloc's character set.
+	if plain := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name].ownRow() }); len(plain) > 0 {
+		leaves, err := findLeaves(tx, plain...)
+		if err != nil {
+			return nil, err
+		}
+		for i, row := range leaves {
+			found[row.BizTag] = rows{leaf: &leaves[i], frond: found[row.BizTag].frond}
+		}
+	}
+	tags := make(map[string]tag.Tag, len(names))
+	for _, name := range names {
+		if r := found[name]; r.exists() {
+			tags[name] = r.tag()
+		}
+	}
+	return tags, nil
 }

@@ -31,6 +31,21 @@ CREATE TABLE IF NOT EXISTS frond_tag (
 CREATE INDEX IF NOT EXISTS frond_tag_folded ON frond_tag (folded);
 CREATE INDEX IF NOT EXISTS frond_tag_plain ON frond_tag (plain, removed, biz_tag);
 
+CREATE TABLE IF NOT EXISTS frond_tag_detail (
+  biz_tag      TEXT         NOT NULL,
+  origin_id    BIGINT       NOT NULL,
+  floor_period INT          NOT NULL,
+  period_floor BIGINT       NOT NULL,
+  template     VARCHAR(128) NOT NULL,
+  reset_by     VARCHAR(8)   NOT NULL,
+  start_id     BIGINT       NOT NULL,
+  alphabet     VARCHAR(16)  NOT NULL,
+  prefix       VARCHAR(32)  NOT NULL,
+  date_format  VARCHAR(8)   NOT NULL,
+  digits       INT          NOT NULL,
+  PRIMARY KEY (biz_tag)
+);
+
 CREATE TABLE IF NOT EXISTS frond_counter (
   biz_tag   TEXT    NOT NULL,
   period_id INTEGER NOT NULL,

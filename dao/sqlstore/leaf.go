@@ -1,0 +1,129 @@
+package sqlstore
+
+import (
+	"database/sql"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"gorm.io/gorm"
+
+	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/tag"
+)
+
+// leafRow is a row of Leaf's table, which people also write by hand.
+type leafRow struct {
+	BizTag      string `gorm:"primaryKey"`
+	MaxID       int64
+	Step        int64
+	Description string
+	// Flaw says why the row cannot be used, and is "" if it can.
+	Flaw string `gorm:"-"`
+}
+
+func (leafRow) TableName() string { return "leaf_alloc" }
+
+// isText reports whether a name can be compared with a text column. Servers
+// fail the whole statement for one that cannot.
+func isText(name string) bool { return utf8.ValidString(name) && !strings.Contains(name, "\x00") }
+
+// askable returns the names that a text column can hold.
+func askable(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isText(name) })
+}
+
+// findLeaves returns the rows that the table's collation takes for the names.
+func findLeaves(tx *gorm.DB, names ...string) ([]leafRow, error) {
+	tx = tx.Session(&gorm.Session{}) // so that it can start several queries
+	if slices.ContainsFunc(names, func(name string) bool { return !isText(name) }) {
+		// Only a binary column holds such a name, and only reading it finds the row.
+		all, err := scanLeaves(tx)
+		return slices.DeleteFunc(all, func(row leafRow) bool { return !slices.Contains(names, row.BizTag) }), err
+	}
+	found, err := scanLeaves(tx.Where("biz_tag IN ?", names))
+	if !unstorable(err) {
+		return found, err
+	}
+	// A name that the column's character set cannot spell has no row.
+	if len(names) == 1 {
+		return nil, nil
+	}
+	if found, err = findLeaves(tx, names[:len(names)/2]...); err != nil {
+		return nil, err
+	}
+	rest, err := findLeaves(tx, names[len(names)/2:]...)
+	return append(found, rest...), err
+}
+
+// findLeaf returns the row that is spelt exactly name, and refuses a flawed one.
+// A collation may take "Order", "order" and "order " for one another.
+func findLeaf(tx *gorm.DB, name string) (*leafRow, error) {
+	found, err := findLeaves(tx, askable([]string{name})...)
+	i := slices.IndexFunc(found, func(row leafRow) bool { return row.BizTag == name })
+	switch {
+	case err != nil || i < 0:
+		return nil, err
+	case found[i].Flaw != "":
+		return nil, problem.New(problem.Unavailable, "the row of tag %q cannot be used: %s", name, found[i].Flaw).ForOperator()
+	}
+	return &found[i], nil
+}
+
+// scanLeaves reads every column as text, so that no value or column type can
+// fail the query for the other rows.
+func scanLeaves(query *gorm.DB) (found []leafRow, err error) {
+	at := map[string]int{}
+	err = eachRow(query.Model(&leafRow{}).Select("biz_tag, max_id, step, description"), func(result *sql.Rows) error {
+		var name, maxID, step, description sql.NullString
+		if err := result.Scan(&name, &maxID, &step, &description); err != nil || !name.Valid {
+			return err
+		}
+		if i, twice := at[name.String]; twice {
+			found[i].Flaw = "several rows have this biz_tag; keep the one with the highest max_id"
+		} else {
+			at[name.String], found = len(found), append(found, parseLeaf(name.String, maxID, step, description.String))
+		}
+		return nil
+	})
+	return found, err
+}
+
+func parseLeaf(name string, maxID, step sql.NullString, description string) leafRow {
+	row := leafRow{BizTag: name, Description: strings.ToValidUTF8(description, "\uFFFD")}
+	whole := func(column string, value sql.NullString) int64 {
+		digits, fraction, _ := strings.Cut(strings.TrimSpace(value.String), ".")
+		number, err := strconv.ParseInt(digits, 10, 64)
+		switch {
+		case !value.Valid:
+			row.Flaw = column + " is NULL; set it with SQL"
+		case err != nil || strings.Trim(fraction, "0") != "":
+			row.Flaw = fmt.Sprintf("%s is %.40q, not a whole number below 2^63; set it with SQL", column, value.String)
+		default:
+			return number
+		}
+		return 0
+	}
+	row.Step, row.MaxID = whole("step", step), whole("max_id", maxID)
+	if err := tag.CheckName(name); err != nil {
+		row.Flaw = problem.Detail(err) + "; rename it with SQL"
+	}
+	return row
+}
+
+// eachRow streams a query's rows.
+func eachRow(query *gorm.DB, visit func(*sql.Rows) error) error {
+	result, err := query.Rows()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = result.Close() }() // Err below reports what Close would
+	for result.Next() {
+		if err := visit(result); err != nil {
+			return err
+		}
+	}
+	return result.Err()
+}
