@@ -41,13 +41,13 @@ type Options struct {
 // Fit returns how many connections fit in memory, and in the process's file
 // descriptors beside those that the stores need.
 func Fit(secure bool, storeFiles int64) int64 {
-	most := int64(MostConnections)
 	if secure {
-		most = mostSecure
+		return fit(mostSecure, fileLimit(), storeFiles)
 	}
-	files := fileLimit()
-	return min(most, files-min(storeFiles, files*3/4))
+	return fit(MostConnections, fileLimit(), storeFiles)
 }
+
+func fit(most, files, storeFiles int64) int64 { return min(most, files-min(storeFiles, files*3/4)) }
 
 // Gate is what the listeners of one node share.
 type Gate struct {

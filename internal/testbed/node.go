@@ -74,6 +74,12 @@ func (b *Bed) StartNode(binary string, envs ...Env) *Node {
 	return n
 }
 
+// UseTLS makes the node serve TLS from its next start, and its client trust it.
+func (n *Node) UseTLS(c Certificates) {
+	n.Env["FROND_TLS_CERT"], n.Env["FROND_TLS_KEY"], n.URL = c.Cert, c.Key, "https://"+n.Addr
+	n.HTTP.Transport.(*http.Transport).TLSClientConfig = c.ClientConfig()
+}
+
 // WaitReady waits until /readyz answers 200.
 func (n *Node) WaitReady() {
 	n.bed.owner.Helper()
