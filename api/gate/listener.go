@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// sendBufferBytes bounds what a caller who never reads has the node format and
+	// SendBufferBytes bounds what a caller who never reads has the node format and
 	// the kernel hold. Left alone, Linux takes 4 MB for each.
-	sendBufferBytes = 128 << 10
+	SendBufferBytes = 128 << 10
 	acceptPause     = 50 * time.Millisecond
 	stopPoll        = 5 * time.Millisecond
 )
@@ -66,7 +66,7 @@ func (l *Listener) Serve(serve func(*Conn)) {
 
 func (l *Listener) admit(tcp *net.TCPConn) *Conn {
 	g := l.gate
-	_ = tcp.SetWriteBuffer(sendBufferBytes) // fails only once closed
+	_ = tcp.SetWriteBuffer(SendBufferBytes) // fails only once closed
 	c := &Conn{Conn: tcp, tcp: tcp, gate: g, readRound: -1, writeRound: -1}
 	if l.secure != nil {
 		c.Conn = tls.Server(tcp, l.secure)

@@ -21,7 +21,7 @@ type suite struct {
 
 func suites() []suite {
 	return []suite{
-		{"single", (*bench).singles}, {"batch", (*bench).batches}, {"scale", (*bench).scale},
+		{"single", (*bench).singles}, {"redis", (*bench).redis}, {"batch", (*bench).batches}, {"scale", (*bench).scale},
 		{"latency", (*bench).latency}, {"outage", (*bench).outage}, {"strict", (*bench).strict},
 		{"client", (*bench).client}, {"tags", (*bench).manyTags}, {"limits", (*bench).limits},
 	}
@@ -51,7 +51,7 @@ func main() {
 	}
 	b := &bench{}
 	pflag.IntVar(&b.rounds, "rounds", 5, "rounds to take the median of")
-	seconds := pflag.Int("seconds", 2, "length of one measurement")
+	seconds := pflag.Int("seconds", 1, "length of one measurement")
 	only := pflag.StringSlice("only", names, "suites to run")
 	pflag.StringVar(&b.binary, "binary", "", "measure this binary, not the working tree")
 	pflag.Parse()
@@ -70,7 +70,9 @@ func main() {
 		for _, s := range suites() {
 			if slices.Contains(*only, s.name) {
 				fmt.Printf("\n== %s ==\n", s.name)
+				began := time.Now()
 				s.run(b)
+				fmt.Printf("(%s)\n", time.Since(began).Round(time.Second))
 			}
 		}
 		fmt.Printf("\n%d targets missed\n", b.missed)

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,7 +16,9 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/valyala/fasthttp"
 
+	"github.com/frond-id/frond/api/gate"
 	"github.com/frond-id/frond/internal/testbed"
+	"github.com/frond-id/frond/service/uuid"
 )
 
 const (
@@ -38,10 +42,48 @@ func serveBaseline(kind string) {
 			ctx.SetBody(strconv.AppendInt(scratch[:0], counter.Add(1), 10))
 		}))
 	}
+	if kind == "bulk" {
+		listener, err := net.Listen("tcp", address)
+		must(err)
+		must(fasthttp.Serve(boundedSends{listener}, serveUUIDs))
+	}
 	gin.SetMode(gin.ReleaseMode)
 	engine := gin.New()
 	engine.GET(segmentPath+":key", func(c *gin.Context) { c.String(http.StatusOK, strconv.FormatInt(counter.Add(1), 10)) })
 	must(http.ListenAndServe(address, engine))
+}
+
+// boundedSends gives connections the send buffer that a node's have. Without it,
+// 1,000 callers who never read would take 4 GB of the kernel's memory.
+type boundedSends struct{ net.Listener }
+
+func (l boundedSends) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return conn, conn.(*net.TCPConn).SetWriteBuffer(gate.SendBufferBytes)
+}
+
+// serveUUIDs makes as many UUIDs as count says, as fast as the caller takes them.
+func serveUUIDs(ctx *fasthttp.RequestCtx) {
+	count := max(ctx.QueryArgs().GetUintOrZero("count"), 1)
+	batch := uuid.NewGenerator(time.Now).Take(uuid.V7, false, count)
+	ctx.SetBodyStream(&uuidReader{batch, count}, batch.TextLen()+count)
+}
+
+type uuidReader struct {
+	batch uuid.Batch
+	left  int
+}
+
+func (r *uuidReader) Read(p []byte) (int, error) {
+	if r.left == 0 {
+		return 0, io.EOF
+	}
+	n := min(r.left, len(p)/len("01234567-0123-0123-0123-0123456789ab\n"))
+	r.left -= n
+	return len(r.batch.Append(p[:0], n, "\n")), nil
 }
 
 // server is something to put load on.

@@ -14,12 +14,15 @@ func (b *bench) manyTags() {
 	defer n.Stop()
 	empty := n.server().residentMB()
 	n.insertTags(tags)
+	small := b.newNode()
+	defer small.Stop()
+	small.insertTags(tags / 10)
 
 	anyTag := func() string { return "tag-" + strconv.Itoa(rand.IntN(tags)) }
 	get := func(path func() string) *probe {
 		return timed(func() { must(n.Call(http.MethodGet, path(), "").Err()) })
 	}
-	command := func(args ...string) *probe {
+	command := func(n node, args ...string) *probe {
 		return timed(func() {
 			if status, output := n.Run(args...); status != 0 {
 				must(fmt.Errorf("frond %v: %s", args, output))
@@ -44,13 +47,15 @@ func (b *bench) manyTags() {
 		{"a tag's first ID", get(func() string { return segmentPath + anyTag() }), target{}},
 		{"adding a tag", timed(func() { must(n.AddTag(fmt.Sprintf(`{"biz_tag": "new-%x"}`, rand.Uint64())).Err()) }), target{}},
 		{"/metrics", get(func() string { return "/metrics" }), target{}},
-		{"frond tag show", command("tag", "show", "order"), target{}},
-		{"frond tag list, all 100,000", command("tag", "list"), target{}},
-		{"frond decode", command("decode", "1256557484213448722"), target{}},
+		{"frond tag show", command(n, "tag", "show", "order"), target{}},
+		{"frond decode", command(n, "decode", "1256557484213448722"), target{}},
 	}
 	for _, row := range rows {
 		b.measure(row.probe)
 		b.show(row.name, row.probe, row.target)
 	}
+	all, tenth := command(n, "tag", "list"), command(small, "tag", "list")
+	b.measure(all, tenth)
+	b.compare("frond tag list, 100,000 tags", all, "10,000", tenth, atMost(12))
 	b.showValue("resident memory, less that with one tag", n.server().residentMB()-empty, "MB", atMost(16))
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/frond-id/frond/internal/testbed"
 )
@@ -11,13 +12,18 @@ import (
 const (
 	scrambledTag = `{"biz_tag": "sale", "format": {"prefix": "SO", "date": "YYYYMMDD", "time_zone": "Asia/Shanghai", "digits": 12, "scramble": true}}`
 	datedTag     = `{"biz_tag": "bill", "format": {"prefix": "B", "date": "YYMMDD", "time_zone": "UTC", "digits": 12}}`
+	templatedTag = `{"biz_tag": "note", "format": {"template": "N/{YY}{MM}{DD}/{N}-{C}", "time_zone": "UTC", "digits": 12}}`
 	uuidPath     = "/api/uuid/get"
 )
 
 // singles measures one ID a request.
 func (b *bench) singles() {
-	n := b.newNode(scrambledTag, datedTag)
-	guarded := b.startNode(b.NewDatabase(b.mysql), testbed.Env{"FROND_CLIENT_TOKENS": "shop-4f3e9d0c1b2a39485766,till-6f1d2c9e8b7a4f3e9d0c"})
+	n := b.newNode(scrambledTag, datedTag, templatedTag)
+	tokens := make([]string, 1000)
+	for i := range tokens {
+		tokens[i] = "till-6f1d2c9e8b7a4f3e9d0c-" + strconv.Itoa(i)
+	}
+	guarded := b.startNode(b.NewDatabase(b.mysql), testbed.Env{"FROND_CLIENT_TOKENS": strings.Join(tokens, ",")})
 	defer n.Stop()
 	defer guarded.Stop()
 	var all []*probe
@@ -29,18 +35,23 @@ func (b *bench) singles() {
 	baseline, bare := add(b.gin, orderPath), add(b.fasthttp, orderPath)
 	type kind struct {
 		name, path string
+		ofBare     target
 		text, json *probe
 	}
 	kinds := []kind{
-		{name: "plain", path: orderPath}, {name: "snowflake", path: snowflakePath}, {name: "UUID", path: uuidPath},
-		{name: "scrambled", path: segmentPath + "sale"}, {name: "dated", path: segmentPath + "bill"},
+		{name: "plain", path: orderPath, ofBare: atLeast(0.95)},
+		{name: "snowflake", path: snowflakePath, ofBare: atLeast(0.95)},
+		{name: "UUID", path: uuidPath, ofBare: atLeast(0.95)},
+		{name: "scrambled", path: segmentPath + "sale", ofBare: atLeast(0.9)},
+		{name: "dated", path: segmentPath + "bill"},
+		{name: "templated", path: segmentPath + "note"},
 	}
 	for i, k := range kinds {
 		kinds[i].text, kinds[i].json = add(n.server(), k.path), add(n.server(), k.path+"?format=json")
 	}
 	browserBaseline, browserBare := add(b.gin, orderPath, browserHeaders()...), add(b.fasthttp, orderPath, browserHeaders()...)
 	browser := add(n.server(), orderPath+"?format=json", browserHeaders()...)
-	const token = "Authorization: Bearer till-6f1d2c9e8b7a4f3e9d0c"
+	const token = "Authorization: Bearer till-6f1d2c9e8b7a4f3e9d0c-999"
 	withToken := add(guarded.server(), orderPath, token)
 	b.measure(all...)
 
@@ -51,15 +62,14 @@ func (b *bench) singles() {
 		b.compare(k.name+", JSON", k.json, "baseline", baseline, atLeast(1.5))
 	}
 	b.compare("plain, JSON, a browser's headers", browser, "baseline with them", browserBaseline, atLeast(1.5))
-	b.compare("plain, client token", withToken, "baseline", baseline, atLeast(1.5))
-	for _, k := range kinds[:2] {
-		b.compare(k.name, k.text, "bare fasthttp", bare, atLeast(0.95))
-		b.compare(k.name+", JSON", k.json, "bare fasthttp", bare, atLeast(0.95))
+	b.compare("plain, one of 1,000 tokens", withToken, "baseline", baseline, atLeast(1.5))
+	for _, k := range kinds {
+		b.compare(k.name, k.text, "bare fasthttp", bare, k.ofBare)
+		b.compare(k.name+", JSON", k.json, "bare fasthttp", bare, k.ofBare)
 	}
 	b.compare("plain, JSON, a browser's headers", browser, "bare fasthttp with them", browserBare, atLeast(0.95))
-	for _, k := range kinds[2:4] {
-		b.compare(k.name, k.text, "plain", kinds[0].text, atLeast(0.9))
-	}
+	b.compare("plain, one of 1,000 tokens", withToken, "bare fasthttp", bare, target{})
+	b.compare("a template with a check character", kinds[5].text, "dated", kinds[4].text, atLeast(0.9))
 
 	// What is left is the node's background work, spread over the requests.
 	for _, k := range kinds[:4] {
