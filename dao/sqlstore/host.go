@@ -157,7 +157,7 @@ func (h *host) prepare(ctx context.Context, create bool) error {
 	var tables []table
 	err := db.Raw("SELECT t.table_name AS name, t.engine AS engine, e.transactions AS transactions " +
 		"FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine " +
-		"WHERE t.table_schema = DATABASE() AND t.table_name IN ('leaf_alloc', 'frond_tag', 'frond_counter', 'frond_schema', 'frond_cluster', 'frond_fence', 'frond_node', 'frond_tag_detail')").Scan(&tables).Error
+		"WHERE t.table_schema = DATABASE() AND t.table_name IN ('leaf_alloc', 'frond_tag', 'frond_counter', 'frond_schema', 'frond_cluster', 'frond_fence', 'frond_node', 'frond_tag_detail', 'frond_layout', 'frond_slot', 'frond_worker')").Scan(&tables).Error
 	if err != nil {
 		return err
 	}

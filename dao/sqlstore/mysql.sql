@@ -1,5 +1,5 @@
--- Frond's tables. Frond creates the missing ones itself if its user may, and
--- never alters one. Plain tags need only leaf_alloc, with SELECT and UPDATE.
+-- Frond's tables. A node creates the missing ones itself if its user may, and
+-- never alters one. This script can be run again.
 
 -- One row for each plain tag, in the form that Meituan Leaf uses.
 CREATE TABLE IF NOT EXISTS leaf_alloc (
@@ -97,10 +97,43 @@ CREATE TABLE IF NOT EXISTS frond_node (
   PRIMARY KEY (run)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
 
+-- The snowflake layout, where worker slots are kept in the database. One row.
+CREATE TABLE IF NOT EXISTS frond_layout (
+  id              INT    NOT NULL,
+  epoch_ms        BIGINT NOT NULL,
+  time_bits       INT    NOT NULL,
+  datacenter_bits INT    NOT NULL,
+  worker_bits     INT    NOT NULL,
+  business_bits   INT    NOT NULL,
+  sequence_bits   INT    NOT NULL,
+  PRIMARY KEY (id)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- Who owns each worker ID, for which timestamps. Never delete a row.
+CREATE TABLE IF NOT EXISTS frond_slot (
+  slot       BIGINT      NOT NULL,
+  token      VARCHAR(64) NOT NULL,
+  node       TEXT        NOT NULL,
+  generation BIGINT      NOT NULL,
+  floor_ms   BIGINT      NOT NULL,
+  ceiling_ms BIGINT      NOT NULL,
+  PRIMARY KEY (slot)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
+-- The nodes that hold a slot or wait for one, and their clocks.
+CREATE TABLE IF NOT EXISTS frond_worker (
+  token        VARCHAR(64) NOT NULL,
+  node         TEXT        NOT NULL,
+  slot         BIGINT      NOT NULL,
+  clock_ms     BIGINT      NOT NULL,
+  heartbeat_ms BIGINT      NOT NULL,
+  steady       BOOLEAN     NOT NULL,
+  PRIMARY KEY (token)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin;
+
 -- The version of the frond_ tables is the highest one here.
 CREATE TABLE IF NOT EXISTS frond_schema (
   version INT NOT NULL,
   PRIMARY KEY (version)
 ) ENGINE = InnoDB;
-
 INSERT IGNORE INTO frond_schema (version) VALUES (1);

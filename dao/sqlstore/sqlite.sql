@@ -85,5 +85,36 @@ CREATE TABLE IF NOT EXISTS frond_node (
   PRIMARY KEY (run)
 );
 
+CREATE TABLE IF NOT EXISTS frond_layout (
+  id              INT    NOT NULL,
+  epoch_ms        BIGINT NOT NULL,
+  time_bits       INT    NOT NULL,
+  datacenter_bits INT    NOT NULL,
+  worker_bits     INT    NOT NULL,
+  business_bits   INT    NOT NULL,
+  sequence_bits   INT    NOT NULL,
+  PRIMARY KEY (id)
+);
+
+CREATE TABLE IF NOT EXISTS frond_slot (
+  slot       BIGINT      NOT NULL,
+  token      VARCHAR(64) NOT NULL,
+  node       TEXT        NOT NULL,
+  generation BIGINT      NOT NULL,
+  floor_ms   BIGINT      NOT NULL,
+  ceiling_ms BIGINT      NOT NULL,
+  PRIMARY KEY (slot)
+);
+
+CREATE TABLE IF NOT EXISTS frond_worker (
+  token        VARCHAR(64) NOT NULL,
+  node         TEXT        NOT NULL,
+  slot         BIGINT      NOT NULL,
+  clock_ms     BIGINT      NOT NULL,
+  heartbeat_ms BIGINT      NOT NULL,
+  steady       BOOLEAN     NOT NULL,
+  PRIMARY KEY (token)
+);
+
 CREATE TABLE IF NOT EXISTS frond_schema (version INTEGER NOT NULL PRIMARY KEY);
 INSERT OR IGNORE INTO frond_schema (version) VALUES (1);
