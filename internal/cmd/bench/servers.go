@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net"
@@ -69,7 +70,7 @@ func (l boundedSends) Accept() (net.Conn, error) {
 func serveUUIDs(ctx *fasthttp.RequestCtx) {
 	count := max(ctx.QueryArgs().GetUintOrZero("count"), 1)
 	batch := uuid.NewGenerator(time.Now).Take(uuid.V7, false, count)
-	ctx.SetBodyStream(&uuidReader{batch, count}, batch.TextLen()+count)
+	ctx.SetBodyStream(struct{ io.Reader }{bufio.NewReaderSize(&uuidReader{batch, count}, 32<<10)}, batch.TextLen()+count)
 }
 
 type uuidReader struct {
