@@ -38,17 +38,17 @@ func (a *API) listWorkers(c *gin.Context) error {
 	}
 	own := a.Node.Holder.Status()
 	workers := make([]workerAnswer, len(inUse))
-	for i, seen := range inUse {
+	for i, worker := range inUse {
 		w := &workers[i]
 		*w = workerAnswer{
-			workerName: newWorkerName(a.Node.Layout, seen.Number), Node: seen.Node, Live: seen.Live,
-			Self: own.Source != "" && own.Slot == seen.Number, SkewMs: seen.SkewMs,
+			workerName: newWorkerName(a.Node.Layout, worker.Number), Node: worker.Node, Live: worker.Live,
+			Self: own.Source != "" && own.Slot == worker.Number, SkewMs: worker.SkewMs,
 		}
 		if w.Self {
 			w.SkewMs = new(int64(0))
 		}
-		if seen.CeilingMs != 0 {
-			w.Floor, w.Ceiling = snowflake.FormatMs(seen.FloorMs), snowflake.FormatMs(seen.CeilingMs)
+		if worker.CeilingMs != 0 {
+			w.Floor, w.Ceiling = snowflake.FormatMs(worker.FloorMs), snowflake.FormatMs(worker.CeilingMs)
 		}
 	}
 	c.JSON(http.StatusOK, struct {

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,24 +14,54 @@ import (
 )
 
 func (c *checker) checkEtcd(ctx context.Context, registry *etcdstore.Registry, dir *datadir.Dir) (answers bool) {
-	stored, madeAt, err := registry.Layout(ctx)
-	var slots []snowflake.Seen
+	_, _, err := registry.Layout(ctx)
+	if err == nil {
+		err = registry.MayWrite(ctx)
+	}
+	full := errors.Is(err, etcdstore.ErrFull)
+	if c.report("etcd", strings.Join(c.settings.Etcd.Endpoints, ", "), err); err != nil && !full {
+		return false
+	}
+	if !full {
+		c.checkCapacity(ctx, registry.Store)
+	}
+	c.checkSlots(ctx, registry, dir)
+	return true
+}
+
+func (c *checker) checkCapacity(ctx context.Context, etcd *etcdstore.Store) {
+	const subject = "etcd's space"
+	capacity, err := etcd.Measure(ctx)
+	used := fmt.Sprintf("%.0f%% of its quota used", 100*capacity.Used)
+	switch warning := capacity.Warning(); {
+	case err != nil:
+		c.note(subject, "cannot be read: "+err.Error())
+	case warning != "":
+		c.report(subject, "", fmt.Errorf("%s: %s", used, warning))
+	case !capacity.Compacted:
+		c.note(subject, used+", and not yet compacted; make sure that it runs with --auto-compaction-retention")
+	default:
+		c.report(subject, used, nil)
+	}
+}
+
+// checkSlots checks that a node would get a slot from the registry.
+func (c *checker) checkSlots(ctx context.Context, registry snowflake.Registry, dir *datadir.Dir) {
+	stored, pinned, err := registry.Layout(ctx)
+	var slots []snowflake.Entry
 	if err == nil {
 		slots, err = registry.List(ctx)
 	}
-	if c.report("etcd", strings.Join(c.settings.Etcd.Endpoints, ", "), err); err != nil {
-		return false
-	}
 	layout, pool := c.settings.Snowflake.Layout, c.serving.Pool
-	if madeAt != 0 && stored != layout {
+	if err == nil && pinned && stored != layout {
 		c.report("layout", "", &snowflake.LayoutMismatchError{Where: "the cluster", Stored: stored, Configured: layout})
 	}
 	free := pool.CountFree(slots, time.Now().UnixMilli())
-	if record, _, _ := dir.WorkerFile().Load(); free == 0 && record.Token == "" {
+	record, _, _ := dir.WorkerFile().Load() // checkLayout reports a bad file
+	if err == nil && free == 0 && !slices.ContainsFunc(slots, record.Keeps) {
 		err = pool.Full(layout, slots)
 	}
 	c.report("worker slots", fmt.Sprintf("%d free", free), err)
-	return true
 }
 
 func (c *checker) checkLayout(dir *datadir.Dir) {

@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"context"
-	"time"
-
 	"go.uber.org/zap"
 
 	"github.com/frond-id/frond/config"
@@ -20,13 +17,11 @@ func (n *openedNode) snowflakeOptions(s stores) (*node.SnowflakeOptions, error) 
 	home, err := n.dir.Home(n.settings.NodeName)
 	options := &node.SnowflakeOptions{
 		Business: n.settings.Snowflake.Business, Pool: n.serving.Pool, Reserve: n.settings.Snowflake.Reserve,
-		File: n.dir.WorkerFile(), Home: home,
+		MaxSkew: n.settings.Snowflake.MaxSkew, File: n.dir.WorkerFile(), Home: home,
 	}
 	if s.etcd != nil {
-		registry := s.etcd.Registry()
-		options.Registry = registry
-		// It starts before the first claim, which makes the others show their clocks.
-		n.keep(func(ctx context.Context) { registry.Watch(ctx, time.Now) })
+		options.Registry = s.etcd.Registry()
+		n.keep(s.etcd.Keep)
 	}
 	return options, err
 }

@@ -20,14 +20,27 @@ func (d *Dir) WorkerFile() WorkerFile { return WorkerFile{d} }
 type workerContent struct {
 	Version int `json:"version"`
 	snowflake.Record
-	// Checksum is the CRC-32 of the compact JSON of the fields between it and
-	// the version. One changed digit would otherwise be another node's slot.
+	// Checksum is the CRC-32 of the record's compact JSON, without the generation:
+	// one changed digit would otherwise be another node's slot. Earlier releases
+	// verify it, and know no generation.
 	Checksum uint32 `json:"checksum"`
+	// GenerationChecksum is the same with the generation, if there is one.
+	GenerationChecksum uint32 `json:"generation_checksum,omitempty"`
 }
 
 func seal(record snowflake.Record) workerContent {
+	content := workerContent{Version: formatVersion, Record: record}
+	if record.Generation != 0 {
+		content.GenerationChecksum = checksum(record)
+	}
+	record.Generation = 0
+	content.Checksum = checksum(record)
+	return content
+}
+
+func checksum(record snowflake.Record) uint32 {
 	data, _ := json.Marshal(record) // it holds only strings and integers
-	return workerContent{formatVersion, record, crc32.ChecksumIEEE(data)}
+	return crc32.ChecksumIEEE(data)
 }
 
 func (f WorkerFile) path() string { return f.dir.file("worker.json") }

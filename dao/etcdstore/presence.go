@@ -3,93 +3,126 @@ package etcdstore
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/frond-id/frond/service/clock"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
 const (
-	leaseSeconds = 10
+	// live and waiting are in the keys of nodes with and without a slot.
+	live, waiting = "live", "waiting"
 	// clockInterval is how often a steady clock is published. Each write is a
 	// revision, which an etcd without compaction keeps for ever.
 	clockInterval = time.Minute
-	clockDriftMs  = 250
+	clockDrift    = 250 * time.Millisecond
 )
 
 type liveRecord struct {
 	versioned
 	Node    string `json:"node"`
 	ClockMs int64  `json:"clock_ms"`
-	// Joined is set in a lease's first record.
+	// Joined asks every other node to publish again. A record tells the time
+	// only to those who watch it being written.
 	Joined bool `json:"joined"`
+	Steady bool `json:"steady,omitempty"`
 }
 
-// presence is this node's live key, and what it has seen of the others' clocks.
-// None of it is a safety check.
+// presence is this node's leased key.
 type presence struct {
-	lease clientv3.LeaseID
-	slot  int64
-
-	mu          sync.Mutex
-	publishedAt time.Time // zero when the clock is due
-	publishedMs int64
-	skewMs      map[int64]int64
+	lease     clientv3.LeaseID
+	published publication
+	// revision is the highest that etcd has shown.
+	revision int64
+	peers    *peers
 }
 
-func (p *presence) skewOf(number int64) *int64 {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if skewMs, measured := p.skewMs[number]; measured {
-		return &skewMs
-	}
-	return nil
+type publication struct {
+	key, value string
+	clock      clock.Reading
 }
 
-// due reports whether the clock needs publishing, and if so takes it as done.
-func (p *presence) due(forced bool, clockMs int64) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	age := time.Since(p.publishedAt)
-	driftMs := clockMs - p.publishedMs - age.Milliseconds()
-	if !forced && age < clockInterval && max(driftMs, -driftMs) < clockDriftMs {
-		return false
-	}
-	p.publishedAt, p.publishedMs = time.Now(), clockMs
-	return true
+func (p publication) in(kvs []*mvccpb.KeyValue) bool {
+	return len(kvs) == 1 && string(kvs[0].Value) == p.value
 }
 
-// Announce implements snowflake.Registry.
-func (r *Registry) Announce(ctx context.Context, seen snowflake.Seen, node string, clockMs int64) error {
-	p, began := &r.presence, time.Now()
-	if p.lease != 0 && p.slot == seen.Number {
-		err := r.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
-			_, err := client.KeepAliveOnce(ctx, p.lease)
-			if errors.Is(err, rpctypes.ErrLeaseNotFound) {
-				p.lease, err = 0, nil
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
+// Announce implements snowflake.Registry. While nothing changes it only reads.
+func (r *Registry) Announce(ctx context.Context, p snowflake.Presence) (snowflake.Attendance, error) {
+	own := &r.presence
+	intact, err := r.stillPresent(ctx)
+	if err == nil && !intact {
+		own.lease, err = r.grant(ctx, snowflake.PresenceLife)
 	}
-	fresh := p.lease == 0 || p.slot != seen.Number
-	if fresh {
-		var err error
-		if p.lease, err = r.grant(ctx, leaseSeconds); err != nil {
-			return err
-		}
-		p.slot = seen.Number
+	if err != nil {
+		return snowflake.Attendance{}, err
 	}
-	if clockMs += time.Since(began).Milliseconds(); !p.due(fresh || !seen.Live, clockMs) {
-		return nil
+	key := r.key(p.Slot, live)
+	if p.Slot == snowflake.NoSlot {
+		key = r.workers + waiting + "/" + p.Token
 	}
-	_, err := r.do(ctx, clientv3.OpPut(r.key(seen.Number, "live"), encode(liveRecord{versioned{formatVersion}, node, clockMs, fresh}), clientv3.WithLease(p.lease)))
+	kept, last := intact && !p.Arriving, own.published
+	follow := !kept || !own.peers.following(r.endpoints[r.inUse.Load()].client.Load())
+	age := p.Clock.At.Sub(last.clock.At)
+	ask := follow || key != last.key || (p.Clock.Wall.Round(0).Sub(last.clock.Wall.Round(0))-age).Abs() > clockDrift
+	if ask || own.peers.asked.Swap(false) || age >= clockInterval {
+		clockMs := p.Clock.Wall.Add(time.Since(p.Clock.At)).UnixMilli()
+		err = r.publish(ctx, publication{key, encode(liveRecord{versioned{formatVersion}, p.Node, clockMs, ask, p.Steady && kept}), p.Clock})
+	}
+	if err == nil && follow {
+		err = r.follow(ctx)
+	}
+	if err != nil {
+		return snowflake.Attendance{}, err
+	}
+	return snowflake.Attendance{Kept: kept, Peers: own.peers.list()}, nil
+}
+
+// stillPresent reports whether etcd has what this node last published. A lower
+// revision proves a restore, though a higher one disproves none.
+func (r *Registry) stillPresent(ctx context.Context) (bool, error) {
+	own := &r.presence
+	if own.published.key == "" {
+		return false, nil
+	}
+	response, err := r.send(ctx, clientv3.OpGet(own.published.key))
+	if err != nil {
+		return false, err
+	}
+	got, before := response.Get(), own.revision
+	own.revision = got.Header.Revision
+	return own.published.in(got.Kvs) && got.Kvs[0].Lease == int64(own.lease) && own.revision >= before, nil
+}
+
+// publish writes the key, and deletes the one before unless another node has taken it.
+func (r *Registry) publish(ctx context.Context, next publication) error {
+	own := &r.presence
+	steps := ops(clientv3.OpPut(next.key, next.value, clientv3.WithLease(own.lease)))
+	if old := own.published; old.key != "" && old.key != next.key {
+		steps = append(steps, clientv3.OpTxn(when(clientv3.Compare(clientv3.Value(old.key), "=", old.value)), ops(clientv3.OpDelete(old.key)), nil))
+	}
+	response, err := r.do(ctx, clientv3.OpTxn(nil, steps, nil))
+	if err == nil {
+		own.published, own.revision = next, response.Txn().Header.Revision
+	}
 	return err
+}
+
+// follow starts afresh to renew the lease and to watch the others, from the
+// revision of this node's own record.
+func (r *Registry) follow(ctx context.Context) error {
+	own := &r.presence
+	return r.ask(ctx, func(ctx context.Context, client *clientv3.Client) error {
+		present, err := client.Get(ctx, r.workers, clientv3.WithPrefix(), clientv3.WithRev(own.revision))
+		if err == nil {
+			own.peers.stop()
+			own.peers = r.watchPeers(client, own.lease, own.revision, present.Kvs)
+		}
+		return err
+	})
 }
 
 // Withdraw implements snowflake.Registry.
@@ -97,49 +130,11 @@ func (r *Registry) Withdraw(ctx context.Context) error {
 	if r.presence.lease == 0 {
 		return nil
 	}
-	return r.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
+	r.presence.peers.stop()
+	return r.ask(ctx, func(ctx context.Context, client *clientv3.Client) error {
 		if _, err := client.Revoke(ctx, r.presence.lease); !errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			return err
 		}
 		return nil
 	})
-}
-
-// Watch measures the other nodes' clocks against now as they publish them, until
-// ctx ends. When a node joins, each publishes again for the newcomer to see.
-func (r *Registry) Watch(ctx context.Context, now func() time.Time) {
-	for ctx.Err() == nil {
-		if client, err := r.connect(ctx); err == nil {
-			// A watch can go deaf after a restore, so it is renewed now and then.
-			watching, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), 10*clockInterval)
-			for response := range client.Watch(watching, r.workers, clientv3.WithPrefix(), clientv3.WithFilterDelete()) {
-				for _, event := range response.Events {
-					r.observe(event, now().UnixMilli())
-				}
-			}
-			cancel()
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
-}
-
-func (r *Registry) observe(event *clientv3.Event, nowMs int64) {
-	number, leaf := r.splitKey(event.Kv.Key)
-	var live liveRecord
-	if leaf != "live" || decode(event.Kv.Key, event.Kv.Value, &live) != nil {
-		return
-	}
-	p := &r.presence
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.skewMs == nil {
-		p.skewMs = map[int64]int64{}
-	}
-	p.skewMs[number] = live.ClockMs - nowMs
-	if live.Joined {
-		p.publishedAt = time.Time{}
-	}
 }

@@ -7,14 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/frond-id/frond/service/snowflake"
 )
-
-// settleSeconds is how long only holders may claim after the layout key is made.
-const settleSeconds = 3
 
 type layoutRecord struct {
 	versioned
@@ -27,28 +26,30 @@ type slotRecord struct {
 }
 
 // Registry is the cluster's worker slots. It implements snowflake.Registry.
-// Only List, Layout and Watch may run beside another method.
 type Registry struct {
 	*Store
-	layoutKey, settlingKey, workers string
-	// pinnedAt is the layout key's revision. A claim checks it, so that it cannot
-	// land in an etcd that was wiped after the slots were listed.
-	pinnedAt int64
-	presence presence
+	layoutKey, workers string
+	presence           presence
 }
 
-// Registry returns the slots.
+// Registry returns the slots, for one run of a node.
 func (s *Store) Registry() *Registry {
-	prefix := s.settings.Prefix
-	return &Registry{Store: s, layoutKey: prefix + "/layout", settlingKey: prefix + "/settling", workers: prefix + "/workers/"}
+	return &Registry{Store: s, layoutKey: s.settings.Prefix + "/layout", workers: s.settings.Prefix + "/workers/"}
 }
+
+// Source implements snowflake.Registry.
+func (r *Registry) Source() snowflake.Source { return snowflake.FromEtcd }
 
 func (r *Registry) key(number int64, leaf string) string {
 	return r.workers + strconv.FormatInt(number, 10) + "/" + leaf
 }
 
+// splitKey returns a key's slot, and its last part.
 func (r *Registry) splitKey(key []byte) (number int64, leaf string) {
 	text, leaf, _ := strings.Cut(string(key[len(r.workers):]), "/")
+	if text == waiting {
+		return snowflake.NoSlot, waiting
+	}
 	number, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
 		return 0, ""
@@ -56,42 +57,44 @@ func (r *Registry) splitKey(key []byte) (number int64, leaf string) {
 	return number, leaf
 }
 
-// Layout returns the cluster's layout, and the revision that made it, which is 0
-// if there is none.
-func (r *Registry) Layout(ctx context.Context) (snowflake.Layout, int64, error) {
-	response, err := r.do(ctx, clientv3.OpGet(r.layoutKey))
+// Layout implements snowflake.Registry. Like List, it needs no cluster joined.
+func (r *Registry) Layout(ctx context.Context) (snowflake.Layout, bool, error) {
+	return layoutIn(r.send(ctx, clientv3.OpGet(r.layoutKey)))
+}
+
+func layoutIn(response clientv3.OpResponse, err error) (snowflake.Layout, bool, error) {
 	if err != nil || len(response.Get().Kvs) == 0 {
-		return snowflake.Layout{}, 0, err
+		return snowflake.Layout{}, false, err
 	}
 	var stored layoutRecord
 	kv := response.Get().Kvs[0]
 	err = decode(kv.Key, kv.Value, &stored)
-	return stored.Layout, kv.CreateRevision, err
+	return stored.Layout, true, err
 }
 
 // Pin implements snowflake.Registry.
-func (r *Registry) Pin(ctx context.Context, layout snowflake.Layout) (stored snowflake.Layout, err error) {
+func (r *Registry) Pin(ctx context.Context, layout snowflake.Layout) (snowflake.Layout, error) {
 	for {
-		if stored, r.pinnedAt, err = r.Layout(ctx); err != nil || r.pinnedAt != 0 {
+		if stored, found, err := layoutIn(r.do(ctx, clientv3.OpGet(r.layoutKey))); err != nil || found {
 			return stored, err
 		}
-		// A lease times the settling, so that no node's clock has to be trusted.
-		lease, err := r.grant(ctx, settleSeconds)
+		// The settling key is what makes nodes of earlier releases wait for the holders.
+		lease, err := r.grant(ctx, snowflake.SettlingTime)
 		if err != nil {
-			return stored, err
+			return layout, err
 		}
 		_, err = r.do(ctx, clientv3.OpTxn(when(absent(r.layoutKey)), ops(
 			clientv3.OpPut(r.layoutKey, encode(layoutRecord{versioned{formatVersion}, layout})),
-			clientv3.OpPut(r.settlingKey, "", clientv3.WithLease(lease))), nil))
+			clientv3.OpPut(r.settings.Prefix+"/settling", "", clientv3.WithLease(lease))), nil))
 		if err != nil {
-			return stored, err
+			return layout, err
 		}
 	}
 }
 
-func (r *Registry) grant(ctx context.Context, seconds int64) (id clientv3.LeaseID, err error) {
-	err = r.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
-		lease, err := client.Grant(ctx, seconds)
+func (r *Registry) grant(ctx context.Context, life time.Duration) (id clientv3.LeaseID, err error) {
+	err = r.ask(ctx, func(ctx context.Context, client *clientv3.Client) error {
+		lease, err := client.Grant(ctx, int64(life.Seconds()))
 		if err == nil {
 			id = lease.ID
 		}
@@ -101,72 +104,79 @@ func (r *Registry) grant(ctx context.Context, seconds int64) (id clientv3.LeaseI
 }
 
 // Read implements snowflake.Registry.
-func (r *Registry) Read(ctx context.Context, number int64) (snowflake.Seen, error) {
-	slots, err := r.read(ctx, r.key(number, ""))
-	if len(slots) == 0 {
-		return snowflake.Seen{Number: number}, err
+func (r *Registry) Read(ctx context.Context, number int64) (snowflake.Entry, error) {
+	response, err := r.do(ctx, clientv3.OpGet(r.key(number, ""), clientv3.WithPrefix()))
+	if err != nil {
+		return snowflake.Entry{}, err
 	}
-	return slots[0], nil
+	entries, err := r.entries(response.Get().Kvs)
+	if len(entries) == 0 {
+		return snowflake.Entry{Number: number}, err
+	}
+	return entries[0], nil
 }
 
 // List implements snowflake.Registry.
-func (r *Registry) List(ctx context.Context) ([]snowflake.Seen, error) { return r.read(ctx, r.workers) }
-
-func (r *Registry) read(ctx context.Context, prefix string) ([]snowflake.Seen, error) {
-	response, err := r.do(ctx, clientv3.OpGet(prefix, clientv3.WithPrefix()))
+func (r *Registry) List(ctx context.Context) ([]snowflake.Entry, error) {
+	response, err := r.send(ctx, clientv3.OpGet(r.workers, clientv3.WithPrefix()))
 	if err != nil {
 		return nil, err
 	}
-	slots := map[int64]snowflake.Seen{}
-	for _, kv := range response.Get().Kvs {
+	return r.entries(response.Get().Kvs)
+}
+
+func (r *Registry) entries(kvs []*mvccpb.KeyValue) ([]snowflake.Entry, error) {
+	byNumber := map[int64]snowflake.Entry{}
+	for _, kv := range kvs {
 		number, leaf := r.splitKey(kv.Key)
-		seen := slots[number]
-		switch seen.Number = number; leaf {
+		entry := byNumber[number]
+		switch entry.Number = number; leaf {
 		case "slot":
 			var stored slotRecord
 			if err := decode(kv.Key, kv.Value, &stored); err != nil {
 				return nil, err
 			}
-			seen.Slot, seen.Stamp = stored.Slot, string(kv.Value)
-		case "live":
-			seen.Live, seen.SkewMs = true, r.presence.skewOf(number)
+			entry.Slot, entry.Stored = stored.Slot, string(kv.Value)
+		case live:
+			entry.Live = true
 		default:
 			continue
 		}
-		slots[number] = seen
+		byNumber[number] = entry
 	}
-	return slices.SortedFunc(maps.Values(slots), func(a, b snowflake.Seen) int { return cmp.Compare(a.Number, b.Number) }), nil
+	return slices.SortedFunc(maps.Values(byNumber), func(a, b snowflake.Entry) int { return cmp.Compare(a.Number, b.Number) }), nil
 }
 
 // Swap implements snowflake.Registry.
-func (r *Registry) Swap(ctx context.Context, seen snowflake.Seen, next snowflake.Slot) (bool, error) {
-	response, err := r.swap(ctx, seen, next)
+func (r *Registry) Swap(ctx context.Context, read snowflake.Entry, next snowflake.Slot) (bool, error) {
+	response, err := r.swap(ctx, read, next, nil)
 	return err == nil && response.Succeeded, err
 }
 
 // Claim implements snowflake.Registry.
-func (r *Registry) Claim(ctx context.Context, seen snowflake.Seen, next snowflake.Slot) (bool, error) {
-	response, err := r.swap(ctx, seen, next, absent(r.key(seen.Number, "live")), absent(r.settlingKey),
-		clientv3.Compare(clientv3.CreateRevision(r.layoutKey), "=", r.pinnedAt))
+func (r *Registry) Claim(ctx context.Context, read snowflake.Entry, next snowflake.Slot) (bool, error) {
+	own := r.presence.published
+	if own.key == "" {
+		return false, snowflake.ErrSettling
+	}
+	response, err := r.swap(ctx, read, next, ops(clientv3.OpGet(own.key)),
+		absent(r.key(read.Number, live)), clientv3.Compare(clientv3.Value(own.key), "=", own.value))
 	if err != nil || response.Succeeded {
 		return err == nil, err
 	}
-	settling, layout := response.Responses[0].GetResponseRange().Kvs, response.Responses[1].GetResponseRange().Kvs
-	if len(settling) > 0 || len(layout) == 0 || layout[0].CreateRevision != r.pinnedAt {
+	if !own.in(response.Responses[0].GetResponseRange().Kvs) {
 		return false, snowflake.ErrSettling
 	}
 	return false, nil
 }
 
-// swap compares values and not revisions, which start again after a wipe.
-func (r *Registry) swap(ctx context.Context, seen snowflake.Seen, next snowflake.Slot, also ...clientv3.Cmp) (*clientv3.TxnResponse, error) {
-	key := r.key(seen.Number, "slot")
-	unchanged := clientv3.Compare(clientv3.Value(key), "=", seen.Stamp)
-	if seen.Stamp == "" {
+// swap compares values and not revisions, which go back after a restore.
+func (r *Registry) swap(ctx context.Context, read snowflake.Entry, next snowflake.Slot, otherwise []clientv3.Op, also ...clientv3.Cmp) (*clientv3.TxnResponse, error) {
+	key := r.key(read.Number, "slot")
+	unchanged := clientv3.Compare(clientv3.Value(key), "=", read.Stored)
+	if read.Stored == "" {
 		unchanged = absent(key)
 	}
-	response, err := r.do(ctx, clientv3.OpTxn(append(also, unchanged),
-		ops(clientv3.OpPut(key, encode(slotRecord{versioned{formatVersion}, next}))),
-		ops(clientv3.OpGet(r.settlingKey), clientv3.OpGet(r.layoutKey))))
+	response, err := r.do(ctx, clientv3.OpTxn(append(also, unchanged), ops(clientv3.OpPut(key, encode(slotRecord{versioned{formatVersion}, next}))), otherwise))
 	return response.Txn(), err
 }

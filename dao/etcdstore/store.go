@@ -4,6 +4,7 @@
 //	<prefix>/settling               present for the layout key's first seconds
 //	<prefix>/workers/<n>/slot       owner, floor and ceiling; no lease
 //	<prefix>/workers/<n>/live       who is running, and its clock; leased
+//	<prefix>/workers/waiting/<run>  the same for a node without a slot
 //	<prefix>/fences/<tag>/<period>  a counter's mark
 package etcdstore
 
@@ -12,25 +13,22 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/status"
 )
 
 const (
 	// formatVersion is the version of the JSON records.
 	formatVersion = 1
-	// callTimeout bounds every call; one without a deadline would wait for ever.
-	// Three fit in a caller's wait: two to find etcd gone, and one more by another
-	// node that holds the tag's row.
+	// callTimeout bounds the wait for one endpoint. A call waits for two at most,
+	// and for one while etcd is known to fail.
 	callTimeout = 700 * time.Millisecond
 )
 
@@ -43,79 +41,94 @@ type Settings struct {
 	Log            *zap.Logger
 }
 
-// Store is a connection to etcd.
+// Store is a connection to etcd. It stays with one endpoint until that fails, so
+// that a member which is frozen or cut off from the others spoils one call, and
+// not every third.
 type Store struct {
-	settings Settings
-	// client is made by the first call that can: with a password, making one
-	// takes a round trip, and a node must start while etcd is down.
-	client     atomic.Pointer[clientv3.Client]
-	connecting chan struct{} // a lock
-	lastErr    atomic.Pointer[error]
+	settings  Settings
+	endpoints []*endpoint
+	inUse     atomic.Int64 // an index of endpoints
+	lastErr   atomic.Pointer[error]
+	capacity  atomic.Pointer[status.Capacity]
 	// member is the value that the cluster key must have; see do.
 	member atomic.Pointer[string]
 }
 
 // Open returns a store that connects on first use.
 func Open(settings Settings) *Store {
-	s := &Store{settings: settings, connecting: make(chan struct{}, 1)}
+	s := &Store{settings: settings}
+	for _, address := range settings.Endpoints {
+		s.endpoints = append(s.endpoints, newEndpoint(settings, address))
+	}
 	s.lastErr.Store(new(error))
 	return s
 }
 
-// Err returns why the latest call failed, if it did.
-func (s *Store) Err() error { return *s.lastErr.Load() }
-
-// Close closes the connection.
-func (s *Store) Close() error {
-	if client := s.client.Load(); client != nil {
-		return client.Close()
+// Err returns why the latest call failed, if it did. A full etcd answers reads,
+// and yet is an error for as long as it is known to be full.
+func (s *Store) Err() error {
+	err := *s.lastErr.Load()
+	if c := s.capacity.Load(); err == nil && c != nil && c.Full {
+		return errFull()
 	}
-	return nil
+	return err
 }
 
-func (s *Store) connect(ctx context.Context) (*clientv3.Client, error) {
-	if client := s.client.Load(); client != nil {
-		return client, nil
+// Close closes the connections.
+func (s *Store) Close() (err error) {
+	for _, e := range s.endpoints {
+		err = errors.Join(err, e.close())
 	}
-	select {
-	case s.connecting <- struct{}{}:
-		defer func() { <-s.connecting }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if client := s.client.Load(); client != nil {
-		return client, nil
-	}
-	// gRPC's own backoff grows to two minutes.
-	reconnect := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 400 * time.Millisecond}
-	client, err := clientv3.New(clientv3.Config{
-		Endpoints: s.settings.Endpoints, Username: s.settings.User, Password: s.settings.Password, TLS: s.settings.TLS,
-		DialTimeout: time.Second, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 2 * time.Second,
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 2 * time.Second})},
-		Logger:      zap.NewNop(),
-	})
-	if err == nil {
-		s.client.Store(client)
-	}
-	return client, err
+	return err
 }
 
-// call runs one request under the timeout, and notes how etcd is.
-func (s *Store) call(ctx context.Context, request func(context.Context, *clientv3.Client) error) error {
-	limited, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	client, err := s.connect(limited)
-	if err == nil {
-		// Connecting has its own timeout, and may have used this one up.
-		limited, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-		err = request(limited, client)
+// request is one exchange with an endpoint.
+type request func(context.Context, *clientv3.Client) error
+
+// call makes a request that must not take effect twice.
+func (s *Store) call(ctx context.Context, r request) error { return s.note(ctx, s.try(ctx, r, false)) }
+
+// ask makes a request that may be repeated.
+func (s *Store) ask(ctx context.Context, r request) error { return s.note(ctx, s.try(ctx, r, true)) }
+
+// try goes round the endpoints until one gives an answer, good or bad.
+func (s *Store) try(ctx context.Context, r request, repeatable bool) (err error) {
+	patience := callTimeout * 3 / 2
+	if *s.lastErr.Load() != nil {
+		patience = callTimeout / 2
 	}
+	began, first, count := time.Now(), s.inUse.Load(), int64(len(s.endpoints))
+	for i := range count {
+		at := (first + i) % count
+		failure := s.endpoints[at].call(ctx, r)
+		if failure == nil || ctx.Err() != nil || !endpointsFault(failure) {
+			return failure
+		}
+		if s.inUse.CompareAndSwap(at, (at+1)%count) && count > 1 && *s.lastErr.Load() == nil {
+			s.settings.Log.Warn("leaving an etcd endpoint", zap.String("endpoint", s.endpoints[at].address), zap.Error(failure))
+		}
+		// One that cannot be reached says least of what is wrong.
+		if err == nil || unreachable(err) {
+			err = failure
+		}
+		if !repeatable && !withoutEffect(failure) || time.Since(began) > patience {
+			break
+		}
+	}
+	return err
+}
+
+// note explains the outcome of a call, and keeps it for Err.
+func (s *Store) note(ctx context.Context, err error) error {
 	if err = explain(err); ctx.Err() != nil {
 		return err
 	}
+	if errors.Is(err, ErrFull) {
+		s.noteFull()
+		return err
+	}
 	switch before := *s.lastErr.Swap(&err); {
-	case err != nil && before == nil:
+	case err != nil && problem.Detail(err) != problem.Detail(before):
 		s.settings.Log.Error("etcd is unavailable", zap.Strings("endpoints", s.settings.Endpoints), zap.Error(err))
 	case err == nil && before != nil:
 		s.settings.Log.Info("etcd is back")
@@ -125,24 +138,19 @@ func (s *Store) call(ctx context.Context, request func(context.Context, *clientv
 
 // send runs one operation, which may be a transaction.
 func (s *Store) send(ctx context.Context, op clientv3.Op) (response clientv3.OpResponse, err error) {
-	err = s.call(ctx, func(ctx context.Context, client *clientv3.Client) (err error) {
+	err = s.try(ctx, func(ctx context.Context, client *clientv3.Client) (err error) {
 		response, err = client.Do(ctx, op)
 		return err
-	})
-	return response, err
+	}, !writes(op))
+	return response, s.note(ctx, err)
 }
 
-// ErrCredentials is the cause of a refusal that comes from a wrong setting.
-var ErrCredentials = errors.New("check etcd.user and etcd.password, and the user's role on etcd.prefix")
-
-func explain(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, rpctypes.ErrAuthFailed), errors.Is(err, rpctypes.ErrUserEmpty), errors.Is(err, rpctypes.ErrPermissionDenied):
-		return problem.New(problem.Unavailable, "etcd refuses this node's user or password").Because(fmt.Errorf("%w: %w", err, ErrCredentials))
+func writes(op clientv3.Op) bool {
+	if !op.IsTxn() {
+		return !op.IsGet()
 	}
-	return problem.New(problem.Unavailable, "etcd does not answer; restore it, or try another node").Because(err)
+	_, then, otherwise := op.Txn()
+	return slices.ContainsFunc(then, writes) || slices.ContainsFunc(otherwise, writes)
 }
 
 func ops(list ...clientv3.Op) []clientv3.Op { return list }
@@ -167,7 +175,7 @@ func encode(r record) string {
 
 func decode(key, value []byte, r record) error {
 	if err := json.Unmarshal(value, r); err != nil || r.version() != formatVersion {
-		return problem.New(problem.Unavailable, "the etcd key %q is not a record of version %d; upgrade Frond, or choose another etcd.prefix", key, formatVersion).
+		return problem.New(problem.Unavailable, "etcd has bad data: the key %q is not a record of version %d; upgrade Frond, or choose another etcd.prefix", key, formatVersion).
 			Because(err).ForOperator()
 	}
 	return nil

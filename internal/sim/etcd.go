@@ -2,8 +2,6 @@ package sim
 
 import (
 	"context"
-	"slices"
-	"time"
 
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/snowflake"
@@ -12,27 +10,14 @@ import (
 // Etcd is the cluster's fence and worker slots.
 type Etcd struct {
 	markTable
-	layout    snowflake.Layout
-	settledAt time.Time
-	slots     map[int64]snowflake.Slot
-	leases    map[int64]lease
-
-	wipes int
-	spans map[int64][]Span
-}
-
-// Span is one owner's hold on a slot, as it was last stored.
-type Span struct {
-	snowflake.Slot
-	// Wipes is how often etcd had been wiped by then.
-	Wipes int
+	Slots *Slots
 }
 
 // NewEtcd returns an empty etcd.
 func NewEtcd() *Etcd {
 	return &Etcd{
 		markTable: markTable{marks: map[string]segment.Mark{}},
-		slots:     map[int64]snowflake.Slot{}, leases: map[int64]lease{}, spans: map[int64][]Span{},
+		Slots:     NewSlots(snowflake.FromEtcd),
 	}
 }
 
@@ -41,17 +26,8 @@ func (e *Etcd) Wipe() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	clear(e.marks)
-	clear(e.slots)
-	clear(e.leases)
-	e.layout, e.writes = snowflake.Layout{}, 0
-	e.wipes++
-}
-
-// Spans returns every hold that there has been on a slot, the oldest first.
-func (e *Etcd) Spans(number int64) []Span {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return slices.Clone(e.spans[number])
+	e.writes = 0
+	e.Slots.Wipe()
 }
 
 // Marks returns the fence.

@@ -4,77 +4,162 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
+	"sync"
 	"time"
 
 	"github.com/frond-id/frond/service/node"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
-const (
-	leaseLife    = 10 * time.Second
-	settlingTime = 3 * time.Second
-)
+// MaxSkew is snowflake.max_skew on every node.
+const MaxSkew = 10 * time.Second
 
-type lease struct {
-	holder *registry
+// Slots is a registry of worker slots: a part of etcd, or of a database.
+type Slots struct {
+	source snowflake.Source
+
+	mu   sync.Mutex
+	data SlotBackup
+	// announcements numbers the presences. No restore takes it back.
+	announcements int
+	// losses counts the wipes and restores.
+	losses int
+	spans  map[int64][]Span
+}
+
+// SlotBackup is the content of a registry.
+type SlotBackup struct {
+	layout  snowflake.Layout
+	slots   map[int64]snowflake.Slot
+	present map[string]presence // by token
+}
+
+type presence struct {
+	snowflake.Presence
+	number int
 	until  time.Time
+}
+
+// NewSlots returns an empty registry in the given kind of store.
+func NewSlots(source snowflake.Source) *Slots {
+	return &Slots{source: source, data: SlotBackup{}.clone(), spans: map[int64][]Span{}}
+}
+
+func (b SlotBackup) clone() SlotBackup {
+	c := SlotBackup{b.layout, map[int64]snowflake.Slot{}, map[string]presence{}}
+	maps.Copy(c.slots, b.slots)
+	maps.Copy(c.present, b.present)
+	return c
+}
+
+// Backup returns the registry's content.
+func (s *Slots) Backup() SlotBackup {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.expire()
+	return s.data.clone()
+}
+
+// Restore goes back to a backup, as a restore or a lossy failover does. The
+// leases in it begin again, as etcd's do.
+func (s *Slots) Restore(backup SlotBackup) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.data, s.losses = backup.clone(), s.losses+1
+	for token, p := range s.data.present {
+		p.number, p.until = 0, time.Now().Add(snowflake.PresenceLife)
+		s.data.present[token] = p
+	}
+}
+
+// Wipe loses all data.
+func (s *Slots) Wipe() { s.Restore(SlotBackup{}) }
+
+// Registry returns the slots, as a process of its own sees them.
+func (s *Slots) Registry() snowflake.Registry { return s.via(direct()) }
+
+// Registry returns the slots in etcd.
+func (e *Etcd) Registry() snowflake.Registry { return e.Slots.Registry() }
+
+func (s *Slots) via(r route) snowflake.Registry { return &registry{route: r, Slots: s} }
+
+func (s *Slots) expire() {
+	maps.DeleteFunc(s.data.present, func(_ string, p presence) bool { return !time.Now().Before(p.until) })
+}
+
+func (s *Slots) live() map[int64]bool {
+	s.expire()
+	live := map[int64]bool{}
+	for _, p := range s.data.present {
+		live[p.Slot] = true
+	}
+	return live
+}
+
+func (s *Slots) swap(read snowflake.Entry, next snowflake.Slot) bool {
+	if s.data.slots[read.Number] != read.Slot {
+		return false
+	}
+	s.data.slots[read.Number] = next
+	spans := slices.DeleteFunc(s.spans[read.Number], func(old Span) bool {
+		return old.Node == next.Node && old.FloorMs == next.FloorMs && old.Losses == s.losses
+	})
+	s.spans[read.Number] = append(spans, Span{next, s.losses})
+	return true
 }
 
 // registry implements snowflake.Registry, for one run of a node.
 type registry struct {
 	route route
-	etcd  *Etcd
-	// pinnedAt is how often etcd had been wiped when the layout was last read.
-	pinnedAt int
+	*Slots
+	token string
+	// arrival and latest are the numbers of two of this run's presences.
+	arrival, latest int
 }
 
-// Registry returns the slots, as a process of its own sees them.
-func (e *Etcd) Registry() snowflake.Registry { return &registry{route: direct(), etcd: e} }
+func (r *registry) Source() snowflake.Source { return r.source }
+
+func (r *registry) Layout(ctx context.Context) (snowflake.Layout, bool, error) {
+	layout, err := call(ctx, r.route, opOther, &r.mu, func() snowflake.Layout { return r.data.layout })
+	return layout, layout != snowflake.Layout{}, err
+}
 
 func (r *registry) Pin(ctx context.Context, layout snowflake.Layout) (snowflake.Layout, error) {
-	type pin struct {
-		layout snowflake.Layout
-		wipes  int
-	}
-	e := r.etcd
-	pinned, err := call(ctx, r.route, opOther, &e.mu, func() pin {
-		if e.layout == (snowflake.Layout{}) {
-			e.layout, e.settledAt = layout, time.Now().Add(settlingTime)
-			e.writes++
+	return call(ctx, r.route, opOther, &r.mu, func() snowflake.Layout {
+		if r.data.layout == (snowflake.Layout{}) {
+			r.data.layout = layout
 		}
-		return pin{e.layout, e.wipes}
-	})
-	r.pinnedAt = pinned.wipes
-	return pinned.layout, err
-}
-
-func (r *registry) Read(ctx context.Context, number int64) (snowflake.Seen, error) {
-	return call(ctx, r.route, OpRead, &r.etcd.mu, func() snowflake.Seen { return r.etcd.see(number, time.Now()) })
-}
-
-func (r *registry) List(ctx context.Context) ([]snowflake.Seen, error) {
-	return call(ctx, r.route, OpRead, &r.etcd.mu, func() []snowflake.Seen {
-		recorded, now := make([]snowflake.Seen, 0, len(r.etcd.slots)), time.Now()
-		for _, number := range slices.Sorted(maps.Keys(r.etcd.slots)) {
-			recorded = append(recorded, r.etcd.see(number, now))
-		}
-		return recorded
+		return r.data.layout
 	})
 }
 
-func (r *registry) Swap(ctx context.Context, seen snowflake.Seen, next snowflake.Slot) (bool, error) {
-	return call(ctx, r.route, OpSwap, &r.etcd.mu, func() bool { return r.etcd.swap(seen, next) })
+func (r *registry) Read(ctx context.Context, number int64) (snowflake.Entry, error) {
+	return call(ctx, r.route, OpRead, &r.mu, func() snowflake.Entry {
+		return snowflake.Entry{Number: number, Slot: r.data.slots[number], Live: r.live()[number]}
+	})
 }
 
-func (r *registry) Claim(ctx context.Context, seen snowflake.Seen, next snowflake.Slot) (bool, error) {
+func (r *registry) List(ctx context.Context) ([]snowflake.Entry, error) {
+	return call(ctx, r.route, OpRead, &r.mu, func() []snowflake.Entry {
+		entries, live := make([]snowflake.Entry, 0, len(r.data.slots)), r.live()
+		for _, number := range slices.Sorted(maps.Keys(r.data.slots)) {
+			entries = append(entries, snowflake.Entry{Number: number, Slot: r.data.slots[number], Live: live[number]})
+		}
+		return entries
+	})
+}
+
+func (r *registry) Swap(ctx context.Context, read snowflake.Entry, next snowflake.Slot) (bool, error) {
+	return call(ctx, r.route, OpSwap, &r.mu, func() bool { return r.swap(read, next) })
+}
+
+func (r *registry) Claim(ctx context.Context, read snowflake.Entry, next snowflake.Slot) (bool, error) {
 	type outcome struct{ swapped, settling bool }
-	e, pinnedAt := r.etcd, r.pinnedAt
-	got, err := call(ctx, r.route, OpClaim, &e.mu, func() outcome {
-		if pinnedAt != e.wipes || time.Now().Before(e.settledAt) {
+	got, err := call(ctx, r.route, OpClaim, &r.mu, func() outcome {
+		if !r.kept() {
 			return outcome{settling: true}
 		}
-		return outcome{swapped: !e.see(seen.Number, time.Now()).Live && e.swap(seen, next)}
+		return outcome{swapped: !r.live()[read.Number] && r.swap(read, next)}
 	})
 	if got.settling {
 		err = snowflake.ErrSettling
@@ -82,44 +167,39 @@ func (r *registry) Claim(ctx context.Context, seen snowflake.Seen, next snowflak
 	return got.swapped, err
 }
 
-func (r *registry) Announce(ctx context.Context, seen snowflake.Seen, _ string, _ int64) error {
-	return send(ctx, r.route, opOther, &r.etcd.mu, func() { r.etcd.leases[seen.Number] = lease{r, time.Now().Add(leaseLife)} })
+func (r *registry) kept() bool {
+	r.expire()
+	return r.latest != 0 && r.data.present[r.token].number == r.latest
 }
 
-func (r *registry) Withdraw(ctx context.Context) error {
-	return send(ctx, r.route, opOther, &r.etcd.mu, func() {
-		maps.DeleteFunc(r.etcd.leases, func(_ int64, l lease) bool { return l.holder == r })
+func (r *registry) Announce(ctx context.Context, p snowflake.Presence) (snowflake.Attendance, error) {
+	return call(ctx, r.route, opOther, &r.mu, func() snowflake.Attendance {
+		a := snowflake.Attendance{Kept: r.kept() && !p.Arriving}
+		r.announcements++
+		if r.token, r.latest = p.Token, r.announcements; !a.Kept {
+			r.arrival, p.Steady = r.latest, false
+		}
+		// A slot has one live key, which the latest to announce it takes over.
+		maps.DeleteFunc(r.data.present, func(token string, other presence) bool {
+			return token == p.Token || other.Slot == p.Slot && p.Slot != snowflake.NoSlot
+		})
+		for _, other := range r.data.present {
+			a.Peers = append(a.Peers, snowflake.Peer{Slot: other.Slot, Heard: other.number > r.arrival, Clock: other.Clock, Steady: other.Steady})
+		}
+		r.data.present[p.Token] = presence{p, r.latest, time.Now().Add(snowflake.PresenceLife)}
+		return a
 	})
 }
 
-// see stamps a record by its value, as the real registry does. A token belongs
-// to one node and one floor, so it and the ceiling say all.
-func (e *Etcd) see(number int64, now time.Time) snowflake.Seen {
-	slot, found := e.slots[number]
-	seen := snowflake.Seen{Number: number, Slot: slot, Live: now.Before(e.leases[number].until)}
-	if found {
-		seen.Stamp = slot.Token + strconv.FormatInt(slot.CeilingMs, 16)
-	}
-	return seen
-}
-
-func (e *Etcd) swap(seen snowflake.Seen, next snowflake.Slot) bool {
-	if e.see(seen.Number, time.Now()).Stamp != seen.Stamp {
-		return false
-	}
-	e.slots[seen.Number] = next
-	e.writes++
-
-	spans := slices.DeleteFunc(e.spans[seen.Number], func(s Span) bool { return s.Node == next.Node && s.FloorMs == next.FloorMs })
-	e.spans[seen.Number] = append(spans, Span{next, e.wipes})
-	return true
+func (r *registry) Withdraw(ctx context.Context) error {
+	return send(ctx, r.route, opOther, &r.mu, func() { delete(r.data.present, r.token) })
 }
 
 func (n *Node) snowflakeOptions(file snowflake.File, toEtcd route) *node.SnowflakeOptions {
 	c := n.cluster
-	options := &node.SnowflakeOptions{Business: c.Business, Pool: c.Pool, Reserve: c.Reserve, File: file, Home: n.Name}
+	options := &node.SnowflakeOptions{Business: c.Business, Pool: c.Pool, Reserve: c.Reserve, MaxSkew: MaxSkew, File: file, Home: n.Name}
 	if c.Etcd != nil {
-		options.Registry = &registry{route: toEtcd, etcd: c.Etcd}
+		options.Registry = c.Etcd.Slots.via(toEtcd)
 	}
 	return options
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
@@ -15,6 +16,7 @@ type SnowflakeOptions struct {
 	Business map[string]int64
 	Pool     snowflake.Pool
 	Reserve  time.Duration
+	MaxSkew  time.Duration
 	File     snowflake.File
 	// Home identifies the node, its data directory and its lock file.
 	Home string
@@ -24,9 +26,9 @@ type SnowflakeOptions struct {
 
 func (n *Node) startSnowflakes(o SnowflakeOptions) (err error) {
 	n.Holder, err = snowflake.NewHolder(snowflake.Options{
-		Generator: snowflake.NewGenerator(n.Layout, o.Business, n.options.Wall),
-		File:      o.File, Registry: o.Registry, Pool: o.Pool, Node: n.Name, Home: o.Home,
-		Reserve: o.Reserve, Repaired: func() {}, Log: n.options.Log,
+		Generator: snowflake.NewGenerator(n.Layout, o.Business, n.Clock.Now), Clock: n.Clock,
+		File: o.File, Registry: o.Registry, Pool: o.Pool, Node: n.Name, Home: o.Home,
+		Reserve: o.Reserve, MaxSkew: o.MaxSkew, Admit: n.admit, Log: n.options.Log,
 	})
 	if err == nil {
 		err = n.Holder.Start(n.ctx)
@@ -41,6 +43,17 @@ func (n *Node) startSnowflakes(o SnowflakeOptions) (err error) {
 			n.options.Log.Warn("the worker slot stays taken until its ceiling", zap.Error(err))
 		}
 	})
+	return nil
+}
+
+// skewed says why a node that waits for a wrong clock must get no traffic at
+// all, or returns nil: its dated tags would be wrong too.
+func (n *Node) skewed() error {
+	if n.Holder != nil {
+		if err := n.Holder.Status().Err; errors.Is(err, snowflake.ErrSkewed) {
+			return err
+		}
+	}
 	return nil
 }
 

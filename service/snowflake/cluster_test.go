@@ -9,6 +9,7 @@ import (
 
 	"github.com/frond-id/frond/internal/sim"
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/clock"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -76,11 +77,11 @@ func (c *cluster) refusal(n *sim.Node, code problem.Code) string {
 }
 
 // slotOf returns etcd's record of the slot in n's worker file.
-func (c *cluster) slotOf(n *sim.Node) snowflake.Seen {
+func (c *cluster) slotOf(n *sim.Node) snowflake.Entry {
 	c.t.Helper()
-	seen, err := c.Etcd.Registry().Read(c.t.Context(), n.Disk.Record().Slot)
+	entry, err := c.Etcd.Registry().Read(c.t.Context(), n.Disk.Record().Slot)
 	require.NoError(c.t, err)
-	return seen
+	return entry
 }
 
 // startAt starts a new node whose clock is ahead of the true time by skew.
@@ -89,4 +90,17 @@ func (c *cluster) startAt(skew time.Duration) *sim.Node {
 	n.Clock.Jump(skew)
 	n.Start()
 	return n
+}
+
+// restartAt starts n again with its clock moved, which it cannot take for a leap.
+func restartAt(n *sim.Node, step time.Duration) {
+	n.Kill()
+	n.Clock.Jump(step)
+	n.Start()
+}
+
+// leap moves the clock of a node that is alone, and waits until it is believed.
+func leap(n *sim.Node, step time.Duration) {
+	n.Clock.Jump(step)
+	time.Sleep(clock.Patience + 2*time.Second)
 }

@@ -45,7 +45,7 @@ func TestRestartNeedsNoEtcdWhileTheFilesCeilingLasts(t *testing.T) {
 			assert.Equal(t, worker, c.issue(n, 1).Worker)
 			assert.Equal(t, snowflake.FromFile, n.Holder.Status().Source)
 		}
-		n.Clock.Jump(2 * time.Hour)
+		leap(n, 2*time.Hour)
 		c.refusal(n, problem.Unavailable)
 	})
 }
@@ -56,7 +56,7 @@ func TestCopyKeepsItsMarkButNotItsSlot(t *testing.T) {
 		last := c.issue(original, 1)
 		copied := c.NewNode()
 		copied.Disk = original.Disk.Copy()
-		copied.Clock.Jump(-time.Hour)
+		copied.Clock.Jump(-9 * time.Second)
 		copied.ToEtcd.Cut()
 		copied.Start()
 		c.refusal(copied, problem.Unavailable)
@@ -77,6 +77,7 @@ func TestOlderCopyOfTheFileCannotRenew(t *testing.T) {
 		n.Kill()
 		n.Start()
 		snapshot.Start()
+		snapshot.AwaitSlot()
 		assert.Equal(t, n.Holder.Status().Slot-1, snapshot.Holder.Status().Slot)
 	})
 }

@@ -3,6 +3,7 @@ package snowflake
 import (
 	"context"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -35,7 +36,7 @@ type Generator struct {
 }
 
 // NewGenerator returns a generator without a span. business maps keys to codes
-// where the layout has business bits, and now is the wall clock.
+// where the layout has business bits, and now tells the time.
 func NewGenerator(layout Layout, business map[string]int64, now func() time.Time) *Generator {
 	g := &Generator{
 		layout: layout, now: now, born: time.Now(), codes: []int64{0},
@@ -89,16 +90,15 @@ func (g *Generator) claim(ctx context.Context, key string, count int64) (bits, f
 		if s != nil && wallTick < 1<<g.layout.TimeBits {
 			l := &s.lanes[index]
 			last := l.state.Load()
-			first = firstAfter(last, wallTick, sequenceBits)
-			needTick = (first + count - 1) >> sequenceBits
-
 			if last == sealed {
 				continue // the span has just been replaced
 			}
+			var pause time.Duration
+			first, pause = g.follow(l, last, count, wallTick)
+			needTick = (first + count - 1) >> sequenceBits
 			if max(wallTick, last) < 0 {
 				needTick = wallTick
 			} else if needTick <= s.limit.Load() {
-				pause := g.pause(l, last>>sequenceBits, needTick, wallTick)
 				if pause > problem.StoreWait {
 					return 0, 0, problem.New(problem.Unavailable,
 						"the layout gives %d IDs a millisecond, and callers are waiting for more than that allows; ask for fewer", 1<<sequenceBits)
@@ -119,19 +119,31 @@ func (g *Generator) claim(ctx context.Context, key string, count int64) (bits, f
 	}
 }
 
-// pause returns how long a caller who moves a lane from lastTick to needTick
-// must wait, so that borrowing does not outrun the monotonic clock.
-func (g *Generator) pause(l *lane, lastTick, needTick, wallTick int64) time.Duration {
-	if needTick == lastTick && needTick <= wallTick {
-		return 0
+// follow returns the first of count states after last, and how long their taker
+// must wait so that borrowing does not outrun the monotonic clock.
+//
+// Each millisecond's first ID has a random sequence, so that the sequence does
+// not count requests and id % shards is even. A tick from the wall clock starts
+// in its lower half. A lane that is ahead of the clock skips as much, unless it
+// is borrowing: then it needs every state.
+func (g *Generator) follow(l *lane, last, count, wallTick int64) (first int64, pause time.Duration) {
+	bits := g.layout.SequenceBits
+	first, lastTick := last+1, last>>bits
+	if wallTick > lastTick {
+		first = wallTick<<bits | rand.Int64N(1<<(bits-1))
+	} else if (last+count)>>bits == wallTick {
+		return first, 0
 	}
-	monoMs := time.Since(g.born).Milliseconds()
+	monoMs, pace := time.Since(g.born).Milliseconds(), l.pace.Load()
+	if wallTick < lastTick && lastTick < monoMs+pace {
+		first += rand.Int64N(1 << (bits - 1))
+	}
 	// Time that passed while the lane stood still is no credit for later.
-	pace := max(min(l.pace.Load(), lastTick-monoMs), wallTick-monoMs)
-	if pace != l.pace.Load() {
+	if now := max(min(pace, lastTick-monoMs), wallTick-monoMs); now != pace {
+		pace = now
 		l.pace.Store(pace)
 	}
-	return time.Duration(needTick-(monoMs+pace)-mostBorrowedMs) * time.Millisecond
+	return first, time.Duration((first+count-1)>>bits-(monoMs+pace)-mostBorrowedMs) * time.Millisecond
 }
 
 // await waits for a span other than s, or for s to reach needTick.

@@ -17,18 +17,24 @@ import (
 )
 
 func TestW14LowTrafficSpreadsEvenlyOverShards(t *testing.T) {
-	for _, together := range []int{1, 2} {
-		t.Run(fmt.Sprint(together, " at a time"), func(t *testing.T) {
+	for _, test := range []struct {
+		name     string
+		together int
+		ahead    time.Duration
+	}{{"singly", 1, 0}, {"in pairs", 2, 0}, {"F10 in pairs, ahead of the clock", 2, day}} {
+		t.Run(test.name, func(t *testing.T) {
 			inCluster(t, func(t *testing.T, c *cluster) {
 				c.Etcd = nil
 				n := c.StartNode()
-				var ids []int64
+				restartAt(n, -test.ahead)
+				var ids []int64 // of one of the two keys
 				for len(ids) < 20_480 {
-					time.Sleep(time.Duration(together) * 100 * time.Millisecond)
-					for range together {
+					time.Sleep(20 * time.Millisecond)
+					ids = append(ids, 0)
+					for range test.together {
 						id, err := n.Generator.Next(t.Context(), "")
 						require.NoError(t, err)
-						ids = append(ids, id)
+						ids[len(ids)-1] = id
 					}
 				}
 				for _, shards := range []int64{2, 16, 1024} {
@@ -43,6 +49,20 @@ func TestW14LowTrafficSpreadsEvenlyOverShards(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestClockCatchesUpWithTimestampsThatAreAheadUnderSteadyUse(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *cluster) {
+		c.Etcd = nil
+		n := c.StartNode()
+		restartAt(n, 0)
+		require.Greater(t, n.Holder.Status().AheadMs, int64(3000))
+		for range 8000 {
+			time.Sleep(time.Millisecond)
+			c.issue(n, 1)
+		}
+		assert.Zero(t, n.Holder.Status().AheadMs)
+	})
 }
 
 func TestFullSequenceBorrowsButDoesNotOutrunTheMonotonicClock(t *testing.T) {
@@ -111,6 +131,7 @@ func TestConcurrentCallersGetDistinctRisingIDs(t *testing.T) {
 func TestBusinessKeysCarryTheirCodeAndRiseEach(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
 		c.Layout.BusinessBits, c.Layout.SequenceBits = 4, 3
+		c.Reserve = time.Hour
 		c.Business = map[string]int64{"order": 1, "purchase": 1, "refund": 15, "other": 0}
 		n := c.StartNode()
 		lastByCode := map[int64]int64{}

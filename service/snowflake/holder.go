@@ -9,76 +9,71 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/clock"
 )
 
 const (
-	// markLead is how far the mark is put ahead, and so how far ahead of the
-	// clock a node's timestamps may be after a crash.
-	markLead = 5 * time.Second
-	// markMargin is what is left of the lead when the mark is written again.
-	markMargin = 3 * time.Second
-	// markHeadroom is the lead over timestamps that are ahead of the clock. It
-	// has room for the ticks that waiting callers have claimed.
-	markHeadroom = problem.StoreWait + 200*time.Millisecond
-
-	markInterval = 250 * time.Millisecond
-	slotInterval = time.Second
-	// retryInterval is how soon a node without a slot tries again.
+	roundInterval = time.Second
+	// retryInterval is how soon a node that cannot issue tries again.
 	retryInterval = 250 * time.Millisecond
+	// startWait is how long a silent registry can hold a start up.
+	startWait = time.Second
 )
 
 // Options are the parts of a Holder.
 type Options struct {
+	// Generator must tell the time by Clock.
 	Generator *Generator
+	Clock     *clock.Clock
 	File      File
 	// Registry is nil for a standalone node, which uses the pool's first slot
-	// and whose mark alone is the rule.
+	// and whose time mark alone is the rule.
 	Registry Registry
 	Pool     Pool
 	Node     string
 	// Home identifies the node, its data directory and its lock file.
 	Home string
-	// Reserve is how long after a clean stop the node can start without etcd.
+	// Reserve is how long after a clean stop the node can start without the registry.
 	Reserve time.Duration
-	// Repaired is called when etcd turns out to have lost data.
-	Repaired func()
-	Log      *zap.Logger
+	// MaxSkew is how far a joining node's clock may be from the cluster's.
+	MaxSkew time.Duration
+	// Admit says why the node may neither issue nor use the registry for now.
+	Admit func() error
+	Log   *zap.Logger
 }
 
 // Holder keeps a generator supplied with a span. It maintains
 //
-//	floor < every timestamp issued ≤ min(mark, ceiling)
+//	floor < every timestamp issued ≤ min(time mark, ceiling)
 //
-// where the mark is synced in the worker file, and the ceiling was stored in
-// etcd by this node's own acknowledged swap.
+// where the time mark is synced in the worker file, and the ceiling was stored
+// in the registry by this node's own acknowledged swap.
 type Holder struct {
 	Options
 	layout Layout
-	// token is new at each start, so that an older copy of the file cannot renew.
-	token    string
-	clock    clockWatch
-	needSlot chan struct{}
+	state  state    // belongs to whoever runs the rounds
+	logged clockLog // belongs to keepTimeMark
 
-	saving chan struct{} // a lock, held from reading record to saving it
+	saving *semaphore.Weighted // held from reading record to saving it
 
-	mu        sync.Mutex
-	record    Record // as synced
-	fileErr   error
-	slotErr   error
-	confirmed bool // etcd has vouched for a slot since the start
-	inTouch   bool // and the latest reading did
-	stopped   bool
+	mu                         sync.Mutex
+	record                     Record // as synced
+	admitErr, fileErr, slotErr error
+	peers                      []Peer
+	confirmed                  bool // the registry has vouched for a slot since the start
+	inTouch                    bool // and the latest round succeeded
+	stopped                    bool
 }
 
 // NewHolder reads the worker file. It fails if that was written under another
 // layout.
-func NewHolder(options Options) (*Holder, error) {
-	h := &Holder{
-		Options: options, layout: options.Generator.layout, token: rand.Text(),
-		needSlot: make(chan struct{}, 1), saving: make(chan struct{}, 1),
-	}
+func NewHolder(o Options) (*Holder, error) {
+	h := &Holder{Options: o, layout: o.Generator.layout, saving: semaphore.NewWeighted(1)}
+	// The token is new at each start, so that an older copy of the file cannot renew.
+	h.state = state{token: rand.Text(), node: o.Node, pool: o.Pool, layout: h.layout, reserve: o.Reserve, maxSkew: o.MaxSkew}
 	record, found, err := h.File.Load()
 	switch {
 	case errors.Is(err, ErrDamaged) && h.Registry != nil:
@@ -101,167 +96,152 @@ func NewHolder(options Options) (*Holder, error) {
 	return h, nil
 }
 
-// Start makes the first attempt to serve: through etcd if that answers, else
-// from the file. It fails only if the cluster has another layout.
+// Start makes the first attempt to serve: through the registry if that answers,
+// else from the file. It fails only if the cluster has another layout.
 func (h *Holder) Start(ctx context.Context) error {
+	h.logClock()
 	if h.Registry != nil {
-		if err := h.tendSlot(ctx); err != nil {
-			return err
-		}
+		ctx, cancel := context.WithTimeout(ctx, startWait)
+		defer cancel()
+		_, err := h.tendSlot(ctx)
+		return err
 	}
-	h.mu.Lock()
-	if h.Registry == nil && !h.stopped {
+	if h.admit(); !h.stopped {
 		h.Generator.open(h.Pool.First, h.record.MarkMs)
-	} else if h.record.held() && !h.confirmed {
-		h.openSpan()
-		h.Log.Warn("etcd has not confirmed the slot; using the worker file",
-			zap.Int64("slot", h.record.Slot), zap.String("until", FormatMs(h.record.CeilingMs)))
+		h.tendTimeMark(false)
+		h.change(func() {})
 	}
-	h.mu.Unlock()
-	h.tendMark(false)
 	return nil
 }
 
-// Keep tends the mark and the slot until ctx ends. It returns early if the
-// cluster has another layout, which a node that started without etcd learns late.
-func (h *Holder) Keep(ctx context.Context) error {
+// Keep tends the time mark and the slot until ctx ends. It returns early if the
+// cluster has another layout, which a node that started alone learns late.
+func (h *Holder) Keep(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var marking sync.WaitGroup
 	defer marking.Wait()
 	defer cancel()
-	// The mark has a loop of its own, so that a frozen etcd cannot hold it up.
-	marking.Go(func() {
-		for ticks := time.Tick(markInterval); ctx.Err() == nil; {
-			select {
-			case <-ctx.Done():
-			case <-ticks:
-				h.tendMark(false)
-			case <-h.Generator.starved:
-				h.tendMark(true)
-			}
-		}
-	})
+	marking.Go(func() { h.keepTimeMark(ctx) })
 
 	if h.Registry == nil {
 		<-ctx.Done()
-		return nil
 	}
-	for {
-		interval := slotInterval
-		if h.Generator.span.Load() == nil {
-			interval = retryInterval
-		}
+	for pause := retryInterval; err == nil; pause, err = h.tendSlot(ctx) {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-h.needSlot:
-		case <-time.After(interval):
+		case <-time.After(pause):
 		}
-		if err := h.tendSlot(ctx); err != nil {
+	}
+	return err
+}
+
+// Release is a clean stop, after Keep has returned. It ends issuing, then lowers
+// the ceiling to the reserve: in the file first, so that the file never claims
+// more than the registry protects.
+func (h *Holder) Release(ctx context.Context) error {
+	if h.stopped {
+		return nil
+	}
+	markMs := h.stop(problem.New(problem.Unavailable, "this node is stopping; try another"))
+	tenure := h.record.Tenure
+	tenure.CeilingMs = min(tenure.CeilingMs, max(h.nowMs()+h.Reserve.Milliseconds(), markMs, tenure.FloorMs))
+	if err := h.save(func(r *Record) { r.MarkMs, r.Tenure = markMs, tenure }); err != nil || h.Registry == nil {
+		return err
+	}
+	if tenure.held() && h.Admit() == nil {
+		entry, err := h.Registry.Read(ctx, tenure.Slot)
+		if lowered := entry.Slot; err == nil && tenure.owns(entry) && entry.CeilingMs > tenure.CeilingMs {
+			lowered.CeilingMs = max(tenure.CeilingMs, entry.FloorMs)
+			_, err = h.Registry.Swap(ctx, entry, lowered)
+		}
+		if err != nil {
 			return err
 		}
 	}
+	return h.Registry.Withdraw(ctx)
 }
 
-// tendMark moves the mark ahead when it is close, or when a caller has met it.
-func (h *Holder) tendMark(starved bool) {
-	h.watchClock()
-
-	h.mu.Lock()
-	record, failing := h.record, h.fileErr != nil
-	wallMs, nowMs := h.wallMs(), h.timeMs()
-	reach := max(wallMs+markMargin.Milliseconds(), nowMs+markHeadroom.Milliseconds()/2)
-	short := record.held() && h.slotErr == nil && record.CeilingMs < nowMs+markHeadroom.Milliseconds()
-	if !starved { // waking callers who starve again would spin
-		h.grant()
-	}
-	h.mu.Unlock()
-
-	if short { // the clock has jumped
-		select {
-		case h.needSlot <- struct{}{}:
-		default:
+// stop ends issuing for good, and returns the time mark that is now exact.
+func (h *Holder) stop(reason error) (markMs int64) {
+	h.change(func() {
+		markMs = h.record.MarkMs
+		if lastMs, wasOpen := h.Generator.close(); wasOpen {
+			markMs = lastMs
 		}
-	}
-	wantMs := max(wallMs+markLead.Milliseconds(), nowMs+markHeadroom.Milliseconds())
-	due := record.MarkMs < reach
-	if starved { // however many callers starve, the disk sees few writes
-		due = !failing && record.MarkMs < wantMs-markInterval.Milliseconds()
-	}
-	if due && h.Generator.span.Load() != nil {
-		// A failure is logged, and callers hear of it when they reach the mark.
-		_ = h.save(func(r *Record) { r.MarkMs = max(r.MarkMs, wantMs) })
-	}
+		h.stopped, h.slotErr = true, reason
+	})
+	return markMs
+}
+
+func (h *Holder) admit() (admitted bool) {
+	err := h.Admit()
+	h.change(func() { h.admitErr = err })
+	return err == nil
 }
 
 // save changes the record, first in the file and only then in memory.
-func (h *Holder) save(change func(*Record)) error {
-	h.saving <- struct{}{}
-	defer func() { <-h.saving }()
+func (h *Holder) save(edit func(*Record)) (err error) {
+	_ = h.saving.Acquire(context.Background(), 1) // only its context can fail it
+	defer h.saving.Release(1)
 	h.mu.Lock()
 	record := h.record
 	h.mu.Unlock()
 
-	change(&record)
-	err := h.File.Save(record)
+	edit(&record)
+	cause := h.File.Save(record)
+	if cause != nil {
+		err = problem.New(problem.Unavailable, "the worker file cannot be written; free space in the data directory, or make it writable").Because(cause)
+	}
+	h.change(func() {
+		if err == nil {
+			h.record = record
+		} else if h.fileErr == nil {
+			h.Log.Error("the worker file cannot be written", zap.Error(cause))
+		}
+		h.fileErr = err
+	})
+	return err
+}
 
+// change runs edit under the lock, and hands the generator the limit that results.
+func (h *Holder) change(edit func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	defer h.grant()
-	if err == nil {
-		h.record, h.fileErr = record, nil
-		return nil
-	}
-	if h.fileErr == nil {
-		h.Log.Error("the worker file cannot be written", zap.Error(err))
-	}
-	h.fileErr = problem.New(problem.Unavailable, "the worker file cannot be written; free space in the data directory, or make it writable").Because(err)
-	return h.fileErr
-}
-
-// openSpan starts issuing on the record's slot. The caller holds mu.
-func (h *Holder) openSpan() {
-	h.Generator.open(h.record.Slot, max(h.record.FloorMs, h.record.MarkMs))
-}
-
-// grant hands the generator its limit. The caller holds mu.
-func (h *Holder) grant() {
-	limitMs, refusal := h.limit()
-	h.Generator.grant(limitMs, refusal)
+	edit()
+	h.Generator.grant(h.limit())
 }
 
 // limit returns the last timestamp that may be issued, and why no later one can
 // be had, if waiting would not help. The caller holds mu.
 func (h *Holder) limit() (limitMs int64, refusal error) {
-	ceilingMs := h.record.CeilingMs
+	ceilingMs := h.ceilingMs()
+	limitMs = min(h.record.MarkMs, ceilingMs)
+	switch {
+	case h.admitErr != nil:
+		return -1, h.admitErr
+	case h.fileErr == nil && (!h.open() || ceilingMs <= max(h.record.MarkMs, h.nowMs())):
+		return limitMs, h.slotErr
+	}
+	return limitMs, h.fileErr
+}
+
+// ceilingMs returns the ceiling in force. The caller holds mu.
+func (h *Holder) ceilingMs() int64 {
 	if h.Registry == nil {
-		ceilingMs = math.MaxInt64
+		return math.MaxInt64
 	}
-	if h.fileErr == nil && (h.Generator.span.Load() == nil || ceilingMs <= max(h.record.MarkMs, h.wallMs())) {
-		return min(h.record.MarkMs, ceilingMs), h.slotErr
-	}
-	return min(h.record.MarkMs, ceilingMs), h.fileErr
+	return h.record.CeilingMs
 }
 
-// stop ends issuing for good, and returns the mark that is now exact.
-func (h *Holder) stop(reason error) (markMs int64) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	markMs = h.record.MarkMs
-	if lastMs, wasOpen := h.Generator.close(); wasOpen {
-		markMs = lastMs
-	}
-	h.stopped, h.slotErr = true, reason
-	h.grant()
-	return markMs
-}
+func (h *Holder) open() bool { return h.Generator.span.Load() != nil }
 
-func (h *Holder) wallMs() int64 { return h.Generator.now().UnixMilli() }
+func (h *Holder) nowMs() int64 { return h.Clock.Now().UnixMilli() }
 
-// timeMs returns the generator's time. The caller holds mu.
-func (h *Holder) timeMs() int64 {
-	if h.Generator.span.Load() == nil {
-		return max(h.wallMs(), h.record.MarkMs)
+// issuingMs returns the time that the next ID would have. The caller holds mu.
+func (h *Holder) issuingMs() int64 {
+	if !h.open() {
+		return max(h.nowMs(), h.record.MarkMs)
 	}
-	return max(h.wallMs(), h.Generator.lastMs())
+	return max(h.nowMs(), h.Generator.lastMs())
 }

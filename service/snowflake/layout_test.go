@@ -55,8 +55,9 @@ func TestEveryJS53IDIsBelowTwoToThe53(t *testing.T) {
 
 	inCluster(t, func(t *testing.T, c *cluster) {
 		c.Layout, c.Pool = layout, snowflake.Pool{Last: 31}
+		c.Clock.Set(time.UnixMilli(layout.LastMs() - 10_000))
 		n := c.StartNode()
-		n.Clock.Set(time.UnixMilli(layout.LastMs() - 20))
+		time.Sleep(time.UnixMilli(layout.LastMs() - 20).Sub(n.Clock.Now()))
 		var err error
 		for err == nil {
 			_, err = c.try(n, 1)

@@ -11,22 +11,24 @@ type Record struct {
 	// Home is where the file was written. Anywhere else it is a copy, which
 	// keeps its layout and mark but has no slot.
 	Home string `json:"home"`
-	// MarkMs is at or above every timestamp that the node has issued.
+	// MarkMs, the time mark, is at or above every timestamp that the node has issued.
 	MarkMs int64 `json:"mark_ms"`
 	Tenure
 }
 
-// Tenure is a node's hold on a slot in etcd.
+// Tenure is a node's hold on a slot in the registry.
 type Tenure struct {
 	Slot int64 `json:"slot"`
-	// Token, FloorMs and CeilingMs are what etcd last acknowledged, except that
-	// a clean stop lowers the ceiling here first. Token is "" before that.
+	// Token, FloorMs and CeilingMs are what the registry last acknowledged, except
+	// that a clean stop lowers the ceiling here first. Token is "" before that.
 	Token     string `json:"token"`
 	FloorMs   int64  `json:"floor_ms"`
 	CeilingMs int64  `json:"ceiling_ms"`
-	// Offered is a token that was sent to etcd and may have been stored.
+	// Offered is a token that was sent to the registry and may have been stored.
 	// Without it a lost reply would lock the node out of its own slot.
 	Offered string `json:"offered"`
+	// Generation is Token's, and 0 if unknown.
+	Generation int64 `json:"generation,omitempty"`
 }
 
 // File stores the Record.
@@ -39,12 +41,26 @@ type File interface {
 
 func (t Tenure) held() bool { return t.Token != "" }
 
-func (t Tenure) owns(seen Seen) bool {
-	return seen.Token != "" && (seen.Token == t.Token || seen.Token == t.Offered)
+func (t Tenure) owns(e Entry) bool {
+	return e.Token != "" && (e.Token == t.Token || e.Token == t.Offered)
 }
 
-// outdates reports whether seen is gone or from before this tenure, as after a
-// wipe or a restore of etcd.
-func (t Tenure) outdates(seen Seen) bool {
-	return t.held() && (seen.Stamp == "" || seen.CeilingMs <= t.FloorMs)
+// outdates reports whether e is gone or from before this tenure, as after a wipe
+// or a restore. Where a generation is unknown, only the timestamps can tell.
+func (t Tenure) outdates(e Entry) bool {
+	switch {
+	case !t.held() || t.owns(e):
+		return false
+	case t.Generation == 0 || e.Generation == 0:
+		return e.CeilingMs <= t.FloorMs
+	}
+	return e.Generation < t.Generation && e.FloorMs <= t.FloorMs
+}
+
+// Keeps reports whether e is this node's slot, whatever its record says.
+func (t Tenure) Keeps(e Entry) bool { return e.Number == t.Slot && (t.owns(e) || t.outdates(e)) }
+
+// lostBy reports whether the registry has lost a write of this tenure.
+func (t Tenure) lostBy(e Entry) bool {
+	return t.outdates(e) || t.owns(e) && e.CeilingMs < t.CeilingMs
 }

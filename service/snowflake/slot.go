@@ -1,9 +1,9 @@
 package snowflake
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/frond-id/frond/problem"
@@ -11,13 +11,9 @@ import (
 
 const (
 	leastAhead = time.Minute
-	// MostAhead bounds the ceiling's lead: a long weekend without etcd.
+	// MostAhead bounds the ceiling's lead: a long weekend without the registry.
 	MostAhead = 72 * time.Hour
 )
-
-// ErrSettling is why no slot can be claimed in the first seconds of a layout
-// key's life. If etcd was wiped, running nodes need them to put their records back.
-var ErrSettling = errors.New("the registry is new, and only holders may claim yet")
 
 // Slot is the record of who owns a worker ID for the timestamps
 // FloorMs < t ≤ CeilingMs. It has no lease.
@@ -26,37 +22,31 @@ type Slot struct {
 	Node      string `json:"node"`
 	FloorMs   int64  `json:"floor_ms"`
 	CeilingMs int64  `json:"ceiling_ms"`
+	// Generation rises with each new token. It is 0, for unknown, in a record that
+	// an earlier release wrote.
+	Generation int64 `json:"generation,omitempty"`
 }
 
-// Seen is a slot as it was read.
-type Seen struct {
+// Entry is a slot as the registry had it. Its Token is "" if there was no record.
+type Entry struct {
 	Number int64
 	Slot
-	// Stamp identifies this state of the record, for a swap. It is "" when
-	// there is no record.
-	Stamp string
-	// Live reports whether a running node holds the slot's lease.
+	// Stored is the record's text, where a registry swaps by comparing that.
+	Stored string
+	// Live reports whether a running node has announced the slot as its own.
 	Live bool
-	// SkewMs is that node's clock minus this one's, if it has been measured.
-	SkewMs *int64
 }
 
-// Registry is the cluster's store of slots.
-type Registry interface {
-	// Pin returns the cluster's layout, storing the given one if there is none.
-	Pin(context.Context, Layout) (Layout, error)
-	Read(ctx context.Context, number int64) (Seen, error)
-	// List returns every slot that has a record, by number.
-	List(context.Context) ([]Seen, error)
-	// Swap replaces a record that is still as it was seen.
-	Swap(ctx context.Context, seen Seen, next Slot) (swapped bool, err error)
-	// Claim is Swap for a new owner: it also needs the slot's lease to be gone,
-	// and fails with ErrSettling while the layout key is new.
-	Claim(ctx context.Context, seen Seen, next Slot) (swapped bool, err error)
-	// Announce keeps the slot's live key up, with this node's clock in it.
-	Announce(ctx context.Context, seen Seen, node string, clockMs int64) error
-	// Withdraw ends this node's lease.
-	Withdraw(context.Context) error
+// Free reports whether the slot may pass to a new owner.
+func (e Entry) Free(nowMs int64) bool { return !e.Live && e.CeilingMs < nowMs }
+
+// successor returns the record for the slot's next owner, whose floor is the old
+// ceiling. That, and not the clock, is what keeps the two owners' IDs apart.
+//
+// The generation is at least the time, so that it also exceeds those of the
+// owners whom a wiped or restored registry has forgotten.
+func (e Entry) successor(token, node string, nowMs int64) Slot {
+	return Slot{Token: token, Node: node, FloorMs: e.CeilingMs, CeilingMs: e.CeilingMs, Generation: max(e.Generation+1, nowMs)}
 }
 
 // Pool is the slots that a node may hold, both ends included.
@@ -64,37 +54,29 @@ type Pool struct{ First, Last int64 }
 
 func (p Pool) has(number int64) bool { return p.First <= number && number <= p.Last }
 
-// Free reports whether the slot may pass to a new owner.
-func (s Seen) Free(nowMs int64) bool { return !s.Live && s.CeilingMs < nowMs }
-
-// successor returns the record for the slot's next owner, whose floor is the old
-// ceiling. That, and not the clock, is what keeps the two owners' IDs apart.
-func (s Seen) successor(token, node string) Slot {
-	return Slot{Token: token, Node: node, FloorMs: s.CeilingMs, CeilingMs: s.CeilingMs}
-}
-
-// free yields the slots that may be claimed, from the top down, because Leaf
-// counts up from 0.
-func (p Pool) free(recorded []Seen, nowMs int64) func(yield func(Seen) bool) {
-	byNumber := make(map[int64]Seen, len(recorded))
-	for _, seen := range recorded {
-		byNumber[seen.Number] = seen
-	}
-	return func(yield func(Seen) bool) {
-		for number := p.Last; number >= p.First; number-- {
-			seen := byNumber[number]
-			if seen.Number = number; seen.Free(nowMs) && !yield(seen) {
-				return
-			}
+// highestFree returns the slot to claim: from the top down, because Leaf counts
+// up from 0. The entries are in the order of their numbers.
+func (p Pool) highestFree(entries []Entry, nowMs int64) (Entry, bool) {
+	for number := p.Last; number >= p.First; number-- {
+		if entry := find(entries, number); entry.Free(nowMs) {
+			return entry, true
 		}
 	}
+	return Entry{}, false
+}
+
+func find(entries []Entry, number int64) Entry {
+	if i, found := slices.BinarySearchFunc(entries, number, func(e Entry, n int64) int { return cmp.Compare(e.Number, n) }); found {
+		return entries[i]
+	}
+	return Entry{Number: number}
 }
 
 // CountFree returns how many slots of the pool may be claimed.
-func (p Pool) CountFree(recorded []Seen, nowMs int64) int64 {
+func (p Pool) CountFree(entries []Entry, nowMs int64) int64 {
 	free := p.Last - p.First + 1
-	for _, seen := range recorded {
-		if p.has(seen.Number) && !seen.Free(nowMs) {
+	for _, entry := range entries {
+		if p.has(entry.Number) && !entry.Free(nowMs) {
 			free--
 		}
 	}
@@ -102,12 +84,12 @@ func (p Pool) CountFree(recorded []Seen, nowMs int64) int64 {
 }
 
 // Full is the refusal for a pool with no free slot.
-func (p Pool) Full(layout Layout, recorded []Seen) error {
+func (p Pool) Full(layout Layout, entries []Entry) error {
 	when, soonestMs := "each is held by a running node", int64(0)
-	for _, seen := range recorded {
-		if p.has(seen.Number) && !seen.Live && (soonestMs == 0 || seen.CeilingMs < soonestMs) {
-			soonestMs = seen.CeilingMs
-			when = fmt.Sprintf("the first frees at %s, from node %q", FormatMs(soonestMs), seen.Node)
+	for _, entry := range entries {
+		if p.has(entry.Number) && !entry.Live && (soonestMs == 0 || entry.CeilingMs < soonestMs) {
+			soonestMs = entry.CeilingMs
+			when = fmt.Sprintf("the first frees at %s, from node %q", FormatMs(soonestMs), entry.Node)
 		}
 	}
 	_, first := layout.SplitSlot(p.First)

@@ -1,6 +1,8 @@
 package snowflake_test
 
 import (
+	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,28 +12,34 @@ import (
 
 	"github.com/frond-id/frond/internal/sim"
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/clock"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
 func TestW08FiveThousandNodesShareTheSlotsWithoutOverlap(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
-		const nodes, atOnce = 5000, 8
+		const nodes, atOnce = 5000, 4
 		dice := sim.NewDice(8, 0)
-		var running [atOnce]*sim.Node
-		for i := range nodes {
-			c.Clock.Jump(2 * time.Minute)
-			if old := running[i%atOnce]; old != nil {
-				c.issue(old, 2)
-				[]func(){old.Kill, old.Stop}[dice.Below(2)]()
+		for range nodes / atOnce {
+			// A group's clocks agree, as they must to join, and are hours from the last group's.
+			c.Clock.Jump(8 * time.Minute)
+			skew := dice.Between(-3*time.Hour, 3*time.Hour)
+			var group [atOnce]*sim.Node
+			for i := range group {
+				group[i] = c.startAt(skew + dice.Between(0, sim.MaxSkew/2))
 			}
-			n := c.startAt(dice.Between(-3*time.Hour, 3*time.Hour))
-			n.AwaitSlot()
-			n.Clock.Jump(-dice.Between(0, 6*time.Hour)) // into the spans of earlier owners
-			c.issue(n, 2)
-			running[i%atOnce] = n
-			time.Sleep(30 * time.Millisecond)
+			for _, n := range group {
+				n.AwaitSlot()
+			}
+			for _, n := range group {
+				c.issue(n, 2)
+				n.Clock.Jump(-dice.Between(0, 6*time.Hour)) // into the spans of earlier owners
+				time.Sleep(time.Millisecond)
+				c.issue(n, 2)
+				[]func(){n.Kill, n.Stop}[dice.Below(2)]()
+			}
 		}
-		assert.Greater(t, len(c.Etcd.Spans(c.Pool.Last)), 10, "owners of the top slot")
+		assert.Greater(t, len(c.Etcd.Slots.Spans(c.Pool.Last)), 10, "owners of the top slot")
 	})
 }
 
@@ -47,10 +55,13 @@ func TestSlotPassesOnlyWhenItsLeaseIsGoneAndItsCeilingPast(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
 		c.withOneSlot()
 		owner := c.StartNode()
-		fast := c.startAt(day)
-		assert.Contains(t, c.refusal(fast, problem.Unavailable), "each is held by a running node")
-		fast.Kill()
+		c.Clock.Jump(day)
+		restartAt(owner, day)
+		waiting := c.startAt(0)
+		assert.Contains(t, c.refusal(waiting, problem.Unavailable), "each is held by a running node")
+		waiting.Kill()
 
+		owner.AwaitSlot()
 		owner.Kill()
 		ceilingMs := c.slotOf(owner).CeilingMs
 		time.Sleep(20 * time.Second)
@@ -69,7 +80,7 @@ func TestCeilingCountsOnlyOnceEtcdHasAcknowledgedIt(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
 		n := c.StartNode()
 		n.ToEtcd.Trap(sim.OpSwap, sim.Lost, n.ToEtcd.Cut)
-		n.Clock.Jump(time.Hour)
+		time.Sleep(70 * time.Second)
 		c.refusal(n, problem.Unavailable)
 		n.Kill()
 		n.Start()
@@ -83,12 +94,20 @@ func TestRenewalThatLosesItsSwapGivesNoCeiling(t *testing.T) {
 		n := c.StartNode()
 		seen := c.slotOf(n)
 		rival := snowflake.Slot{Token: "rival", Node: "rival", FloorMs: seen.CeilingMs, CeilingMs: seen.CeilingMs + day.Milliseconds()}
+		// The renewal is due by the next read, and its swap finds the rival there.
+		n.ToEtcd.Trap(sim.OpSwap, sim.Lost, func() {})
+		for n.ToEtcd.Calls(sim.OpSwap) == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(4500 * time.Millisecond)
 		n.ToEtcd.Trap(sim.OpRead, sim.Answered, func() {
 			swapped, err := c.Etcd.Registry().Swap(t.Context(), seen, rival)
 			assert.True(t, swapped, err)
 		})
-		n.Clock.Jump(time.Hour)
+		time.Sleep(3 * time.Second)
+		require.Equal(t, 2, n.ToEtcd.Calls(sim.OpSwap))
 		c.refusal(n, problem.Unavailable)
+		assert.Zero(t, n.Disk.Record().CeilingMs)
 	})
 }
 
@@ -132,26 +151,52 @@ func TestHolderThatFindsAnotherOwnerLeavesTheSlot(t *testing.T) {
 		n.ToEtcd.Cut()
 		time.Sleep(11 * time.Second)
 		fast := c.startAt(time.Hour)
+		fast.AwaitSlot()
 		require.Equal(t, old.Worker, c.issue(fast, 1).Worker)
 
 		n.Clock.Jump(-time.Hour)
 		n.ToEtcd.Heal()
-		time.Sleep(3 * time.Second)
+		time.Sleep(5 * time.Second)
 		assert.Equal(t, old.Worker-1, c.issue(n, 1).Worker, "a lower worker ID, and yet a higher ID")
 	})
 }
 
-func TestHoldersKeepTheirSlotsWhenEtcdIsWipedAsANodeJoins(t *testing.T) {
+func TestJoinerWaitsOnlyForTheHoldersToAnswer(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
-		holder := c.StartNode()
-		before := c.slotOf(holder)
-		c.Etcd.Wipe()
-		assert.Equal(t, before.Number-1, c.issue(c.StartNode(), 1).Worker)
+		c.StartNode()
+		began := time.Now()
+		c.StartNode()
+		assert.Less(t, time.Since(began), 1500*time.Millisecond)
+	})
+}
 
-		after := c.slotOf(holder)
-		assert.Equal(t, before.Token, after.Token)
-		assert.GreaterOrEqual(t, after.CeilingMs, before.CeilingMs)
-		assert.Equal(t, 1, holder.Logs.FilterMessageSnippet("repairing").Len())
+func TestNodeThatIsNotAdmittedIssuesNothingEvenFromItsFile(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *cluster) {
+		first := c.StartNode()
+		first.Kill()
+		var barred atomic.Bool
+		barred.Store(true)
+		now := clock.New(c.Clock.Now)
+		holder, err := snowflake.NewHolder(snowflake.Options{
+			Generator: snowflake.NewGenerator(c.Layout, nil, now.Now), Clock: now, File: first.Disk.File(), Registry: c.Etcd.Registry(),
+			Pool: c.Pool, Node: first.Name, Home: first.Name, MaxSkew: sim.MaxSkew, Log: zap.NewNop(),
+			Admit: func() error { return map[bool]error{true: errors.New("another cluster")}[barred.Load()] },
+		})
+		require.NoError(t, err)
+		require.NoError(t, holder.Start(t.Context()))
+		go func() { assert.NoError(t, holder.Keep(t.Context())) }()
+		for range 2 {
+			_, err = holder.Generator.Next(t.Context(), "")
+			assert.EqualError(t, err, "another cluster")
+			assert.False(t, holder.Status().Serving)
+
+			barred.Store(false)
+			time.Sleep(time.Second)
+			_, err = holder.Generator.Next(t.Context(), "")
+			assert.NoError(t, err)
+			barred.Store(true)
+			time.Sleep(time.Second)
+		}
 	})
 }
 
@@ -162,7 +207,8 @@ func TestNodeWithAnotherLayoutDoesNotStart(t *testing.T) {
 		other.EpochMs++
 		open := func(disk *sim.Disk) (*snowflake.Holder, error) {
 			return snowflake.NewHolder(snowflake.Options{
-				Generator: snowflake.NewGenerator(other, nil, c.Clock.Now), File: disk.File(), Registry: c.Etcd.Registry(), Pool: c.Pool, Log: zap.NewNop(),
+				Generator: snowflake.NewGenerator(other, nil, c.Clock.Now), Clock: clock.New(c.Clock.Now), Admit: func() error { return nil },
+				File: disk.File(), Registry: c.Etcd.Registry(), Pool: c.Pool, Log: zap.NewNop(),
 			})
 		}
 		_, err := open(used)

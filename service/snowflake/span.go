@@ -1,9 +1,6 @@
 package snowflake
 
-import (
-	"math/rand/v2"
-	"sync/atomic"
-)
+import "sync/atomic"
 
 // sealed is the state of a lane that issues no more.
 const sealed = -1 << 62
@@ -12,7 +9,7 @@ const sealed = -1 << 62
 // Timestamps here are ticks, milliseconds since the layout's epoch.
 type span struct {
 	slot int64
-	// limit is the least of the mark, the ceiling and the layout's last tick.
+	// limit is the least of the time mark, the ceiling and the layout's last tick.
 	limit atomic.Int64
 	// lanes has one lane for each business code in use.
 	lanes []lane
@@ -59,15 +56,4 @@ func (s *span) seal(sequenceBits int) int64 {
 		last = max(last, s.lanes[i].state.Swap(sealed))
 	}
 	return last >> sequenceBits
-}
-
-// firstAfter returns the state of the ID that follows last. A tick from the
-// wall clock starts at a random point in the lower half of the sequence, so that
-// the sequence does not count requests and id % shards is even. Otherwise the
-// sequence goes on, and borrows the next tick when it is full.
-func firstAfter(last, wallTick int64, sequenceBits int) int64 {
-	if wallTick > last>>sequenceBits {
-		return wallTick<<sequenceBits | rand.Int64N(1<<(sequenceBits-1))
-	}
-	return last + 1
 }

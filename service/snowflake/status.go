@@ -1,52 +1,39 @@
 package snowflake
 
 import (
+	"cmp"
 	"context"
-	"sync"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
-
-	"github.com/frond-id/frond/problem"
 )
 
-const (
-	// leastStepMs is the least change of the wall clock, against the monotonic
-	// one, that counts as a step.
-	leastStepMs = 100
-	endWarning  = 365 * 24 * time.Hour
-)
+const endWarning = 365 * 24 * time.Hour
 
-// clockWatch logs and counts steps of the wall clock, and warns daily once the
-// layout's end is near.
-type clockWatch struct {
-	mu         sync.Mutex
-	offsetMs   int64 // wall minus monotonic, 0 before the first reading
-	steps      int64
-	nextWarnMs int64 // monotonic
+// ErrSkewed is the cause of the refusals of a node that waits for a wrong clock.
+var ErrSkewed = errors.New("the clocks disagree")
+
+// clockLog is what the log has been told of the clock.
+type clockLog struct {
+	steps    int64
+	leaping  bool
+	warnedAt time.Time
 }
 
-func (c *clockWatch) observe(log *zap.Logger, layout Layout, wallMs, monoMs int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if stepMs := wallMs - monoMs - c.offsetMs; c.offsetMs != 0 && max(stepMs, -stepMs) >= leastStepMs {
-		c.steps++
-		log.Warn("clock stepped", zap.Int64("by_ms", stepMs))
+// logClock logs steps of the wall clock, and warns daily once the layout's end is near.
+func (h *Holder) logClock() {
+	status := h.Clock.Status()
+	if status.Steps != h.logged.steps {
+		h.Log.Warn("clock stepped", zap.Int64("by_ms", status.LastStep.Milliseconds()))
 	}
-	c.offsetMs = wallMs - monoMs
-	if layout.LastMs()-wallMs < endWarning.Milliseconds() && monoMs >= c.nextWarnMs {
-		c.nextWarnMs = monoMs + (24 * time.Hour).Milliseconds()
-		log.Warn("the snowflake layout runs out within a year", zap.String("ends_at", FormatMs(layout.LastMs())))
+	if status.Leap > 0 && !h.logged.leaping {
+		h.Log.Warn("going on by the monotonic clock until the wall clock's leap is confirmed", zap.Duration("leap", status.Leap))
 	}
-}
-
-// watchClock reads both clocks. A reading that was interrupted would pass for a
-// step, and is skipped.
-func (h *Holder) watchClock() {
-	before := time.Since(h.Generator.born)
-	wallMs := h.wallMs()
-	if after := time.Since(h.Generator.born); after-before < 10*time.Millisecond {
-		h.clock.observe(h.Log, h.layout, wallMs, after.Milliseconds())
+	h.logged.steps, h.logged.leaping = status.Steps, status.Leap > 0
+	if h.layout.LastMs()-h.nowMs() < endWarning.Milliseconds() && time.Since(h.logged.warnedAt) >= 24*time.Hour {
+		h.logged.warnedAt = time.Now()
+		h.Log.Warn("the snowflake layout runs out within a year", zap.String("ends_at", FormatMs(h.layout.LastMs())))
 	}
 }
 
@@ -55,9 +42,10 @@ type Source string
 
 // The sources of a slot.
 const (
-	FromEtcd   Source = "etcd"
-	FromFile   Source = "file"
-	Standalone Source = "standalone"
+	FromEtcd     Source = "etcd"
+	FromDatabase Source = "database"
+	FromFile     Source = "file"
+	Standalone   Source = "standalone"
 )
 
 // Status is a holder's state.
@@ -67,58 +55,77 @@ type Status struct {
 	// Source is "" without a slot, and then the next three fields mean nothing.
 	Source                  Source
 	Slot, MarkMs, CeilingMs int64
-	// AheadMs is how far the last timestamp is ahead of the wall clock.
+	// AheadMs is how far the last timestamp is ahead of the clock.
 	AheadMs    int64
 	ClockSteps int64
+	// SkewMs is how far the node's time is ahead of the cluster's clock, and LeapMs
+	// how far its wall clock has leapt ahead of that time without being believed.
+	SkewMs, LeapMs int64
 	// Err is what is wrong, which need not stop the node serving yet.
 	Err error
 }
 
 // Status returns the holder's state.
 func (h *Holder) Status() Status {
-	h.clock.mu.Lock()
-	status := Status{ClockSteps: h.clock.steps}
-	h.clock.mu.Unlock()
+	wall := h.Clock.Status()
+	status := Status{ClockSteps: wall.Steps, LeapMs: wall.Leap.Milliseconds(), SkewMs: h.Clock.Skew().Milliseconds()}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if status.Err = h.fileErr; status.Err == nil {
-		status.Err = h.slotErr
-	}
+	status.Err = cmp.Or(h.admitErr, h.fileErr, h.slotErr)
 	s := h.Generator.span.Load()
 	if s == nil {
 		return status
 	}
-	wallMs, nowMs := h.wallMs(), h.timeMs()
+	nowMs, issuingMs := h.nowMs(), h.issuingMs()
 	limitMs, refusal := h.limit()
-	status.Serving = (nowMs < limitMs || refusal == nil) && h.layout.EpochMs <= nowMs && nowMs <= h.layout.LastMs()
-	status.Slot, status.MarkMs, status.CeilingMs, status.AheadMs = s.slot, h.record.MarkMs, h.record.CeilingMs, max(nowMs-wallMs, 0)
+	status.Serving = (issuingMs < limitMs || refusal == nil && issuingMs < h.ceilingMs()) && h.layout.EpochMs <= issuingMs && issuingMs <= h.layout.LastMs()
+	status.Slot, status.MarkMs, status.CeilingMs, status.AheadMs = s.slot, h.record.MarkMs, h.record.CeilingMs, max(issuingMs-nowMs, 0)
 	switch {
 	case h.Registry == nil:
 		status.Source = Standalone
 	case h.inTouch:
-		status.Source = FromEtcd
+		status.Source = h.Registry.Source()
 	default:
 		status.Source = FromFile
 	}
 	return status
 }
 
+// Worker is a slot in use.
+type Worker struct {
+	Entry
+	// SkewMs is its node's wall clock minus this one's, if that has been measured.
+	SkewMs *int64
+}
+
 // Workers returns the cluster's slots that are in use, and how many of this
 // node's pool are free.
-func (h *Holder) Workers(ctx context.Context) (inUse []Seen, free int64, err error) {
+func (h *Holder) Workers(ctx context.Context) (inUse []Worker, free int64, err error) {
 	if h.Registry == nil {
-		return []Seen{{Number: h.Pool.First, Slot: Slot{Node: h.Node}, Live: true}}, 0, nil
+		return []Worker{{Entry: Entry{Number: h.Pool.First, Slot: Slot{Node: h.Node}, Live: true}}}, 0, nil
 	}
-	recorded, err := h.Registry.List(ctx)
+	entries, err := h.Registry.List(ctx)
 	if err != nil {
-		return nil, 0, problem.New(problem.Unavailable, "the worker slots are in etcd, which does not answer; try again").Because(err)
+		return nil, 0, err
 	}
-	nowMs := h.wallMs()
-	for _, seen := range recorded {
-		if !seen.Free(nowMs) {
-			inUse = append(inUse, seen)
+	skews, nowMs := h.skews(), h.nowMs()
+	for _, entry := range entries {
+		if !entry.Free(nowMs) {
+			inUse = append(inUse, Worker{entry, skews[entry.Number]})
 		}
 	}
-	return inUse, h.Pool.CountFree(recorded, nowMs), nil
+	return inUse, h.Pool.CountFree(entries, nowMs), nil
+}
+
+func (h *Holder) skews() map[int64]*int64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	bySlot := map[int64]*int64{}
+	for _, peer := range h.peers {
+		if peer.Heard {
+			bySlot[peer.Slot] = new(peer.Clock.Wall.Add(time.Since(peer.Clock.At)).UnixMilli() - h.Clock.Wall().UnixMilli())
+		}
+	}
+	return bySlot
 }
