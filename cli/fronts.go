@@ -71,10 +71,10 @@ func startFronts(ctx context.Context, n *openedNode, p ports, live *reloader) fr
 		ids.Snowflakes = n.Holder.Generator
 	}
 	secure := live.serverTLS()
-	most, seldom := gate.Fit(secure != nil, storeFiles), &rate.Sometimes{Interval: time.Minute}
+	most, seldom := gate.Fit(n.settings.MaxConnections, secure != nil, storeFiles), &rate.Sometimes{Interval: time.Minute}
 	connections := gate.New(ctx, gate.Options{IdleTimeout: n.settings.IdleTimeout, Most: most, Full: func() {
 		seldom.Do(func() {
-			n.log.Warn("connections are at their limit, and further callers wait; add nodes, lower idle_timeout, or raise a low ulimit -n", zap.Int64("limit", most))
+			n.log.Warn("connections are at their limit, and further callers wait; add nodes, lower idle_timeout, or raise max_connections and ulimit -n", zap.Int64("limit", most))
 		})
 	}})
 	n.metrics.ShowConnections(connections.Open, most)

@@ -19,14 +19,16 @@ import (
 
 // Config is the settings, each of which has been checked on its own.
 type Config struct {
-	Listen        string
-	RedisListen   string
-	IdleTimeout   time.Duration
-	Standalone    bool
-	ShutdownDelay time.Duration
-	DataDir       string
-	NodeName      string
-	URL           string
+	Listen      string
+	RedisListen string
+	IdleTimeout time.Duration
+	// MaxConnections is 0 for the default.
+	MaxConnections int64
+	Standalone     bool
+	ShutdownDelay  time.Duration
+	DataDir        string
+	NodeName       string
+	URL            string
 
 	AdminToken   string
 	ReadToken    string

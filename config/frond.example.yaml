@@ -4,10 +4,16 @@
 listen: 0.0.0.0:8080
 data_dir: /var/lib/frond
 shutdown_delay: 5s
+# redis.listen: 0.0.0.0:6379
 
 # One token on all nodes lets the console and `frond tag` use any of them.
 # admin_token_file: /etc/frond/admin.token
 # read_token_file: /etc/frond/read.token
+# tokens:
+#   - name: shop
+#     token_file: /etc/frond/shop.token
+#     tags: ["shop.*"]
+#     can: [get, lease]
 
 log:
   format: json
@@ -23,8 +29,11 @@ etcd:
 
 segment:
   cover: 15m
+  headroom: 100
 
 snowflake:
   layout: leaf
   reserve: 1h
   # worker_range: 512-1023
+  # Without etcd:
+  # registry: database

@@ -45,6 +45,7 @@ func (c *Config) settings() []setting {
 		{key: "listen", fallback: "127.0.0.1:8080", help: "address to serve on", set: into(&c.Listen, parseListen)},
 		{key: "redis.listen", help: "address to serve the Redis protocol on", set: into(&c.RedisListen, parseListen)},
 		{key: "idle_timeout", fallback: "620s", help: "how long an idle connection stays open", set: into(&c.IdleTimeout, parseSecondOrMore)},
+		{key: "max_connections", help: "connections past which callers wait (default 16384, or 5120 with TLS)", set: into(&c.MaxConnections, parsePositive)},
 		{key: "standalone", fallback: "false", help: "let a node with neither a database nor etcd listen beyond loopback", set: into(&c.Standalone, parseBool)},
 		{key: "shutdown_delay", fallback: "0s", help: "how long to keep serving, not ready, after SIGTERM", set: into(&c.ShutdownDelay, parseDuration)},
 		{key: "data_dir", fallback: "data", help: "directory for this node's files", set: into(&c.DataDir, parseText)},

@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -11,10 +12,10 @@ import (
 )
 
 const (
-	// MostConnections bounds memory. Further callers wait to be accepted.
-	MostConnections = 16384
-	// mostSecure is the same with TLS, whose connections keep buffers of their own.
-	mostSecure = 6144
+	// mostPlain and mostSecure are the default limits on connections, without TLS
+	// and with it, which keeps buffers of its own.
+	mostPlain  = 16384
+	mostSecure = 5120
 	// mostRoomy is how many connections may keep their buffers between requests.
 	// The rest are frugal: a little slower, and a third of the size.
 	mostRoomy = 512
@@ -32,19 +33,19 @@ const (
 // Options are a gate's limits.
 type Options struct {
 	IdleTimeout time.Duration
-	// Most is the limit on connections, usually from Fit.
+	// Most is the limit on connections, usually from Fit. Further callers wait.
 	Most int64
 	// Full is called when a caller has taken the last place.
 	Full func()
 }
 
-// Fit returns how many connections fit in memory, and in the process's file
-// descriptors beside those that the stores need.
-func Fit(secure bool, storeFiles int64) int64 {
+// Fit returns how many connections fit in the process's file descriptors beside
+// those that the stores need, up to wanted or, if that is 0, what fits in 256 MiB.
+func Fit(wanted int64, secure bool, storeFiles int64) int64 {
 	if secure {
-		return fit(mostSecure, fileLimit(), storeFiles)
+		wanted = cmp.Or(wanted, mostSecure)
 	}
-	return fit(MostConnections, fileLimit(), storeFiles)
+	return fit(cmp.Or(wanted, mostPlain), fileLimit(), storeFiles)
 }
 
 func fit(most, files, storeFiles int64) int64 { return min(most, files-min(storeFiles, files*3/4)) }

@@ -118,7 +118,7 @@ func TestShutdownCutsACallerWhoNeverReadsAtItsDeadline(t *testing.T) {
 }
 
 func TestConnectionsLeaveFilesForTheStores(t *testing.T) {
-	for files, want := range map[int64]int64{1 << 20: MostConnections, 1024: 768, 128: 32} {
-		assert.Equal(t, want, fit(MostConnections, files, 256))
+	for files, want := range map[int64]int64{1 << 20: mostPlain, 1024: 768, 128: 32} {
+		assert.Equal(t, want, fit(mostPlain, files, 256))
 	}
 }
