@@ -9,6 +9,27 @@ name: frond-ha
 
 x-mysql: &mysql
   image: mysql:8.4
+  # The image's own entry point, with the options that let any server become the primary. They
+  # are not in a mounted file, which MySQL ignores if it is world-writable, as it is from Windows.
+  entrypoint:
+    - docker-entrypoint.sh
+    - mysqld
+    - --gtid-mode=ON
+    - --enforce-gtid-consistency=ON
+    - --sync-binlog=1
+    - --innodb-flush-log-at-trx-commit=1
+    # The default is named after the host, and a container's host name does not last.
+    - --relay-log=relay-bin
+    # With workers, STOP REPLICA waits a minute for a transaction that a dead primary had half sent.
+    - --replica-parallel-workers=0
+    - --plugin-load-add=semisync_source.so
+    - --plugin-load-add=semisync_replica.so
+    # "loose": the first run initialises the data directory without loading plugins.
+    - --loose-rpl-semi-sync-replica-enabled=ON
+    - --loose-rpl-semi-sync-source-wait-point=AFTER_SYNC
+    - --loose-rpl-semi-sync-source-wait-for-replica-count=1
+    # Shorter than a request waits, so that losing both replicas fails none.
+    - --loose-rpl-semi-sync-source-timeout=1000
   # No restart policy: a failed primary must stay down until it can rejoin as a replica.
   healthcheck:
     # Over TCP: the temporary server of the first run answers on the socket before the schema is in place.
@@ -56,6 +77,8 @@ x-frond-environment: &frond-environment
   FROND_MYSQL_DSN: frond:frond@tcp(mysql-1:3306)/frond
   FROND_MYSQL_HOSTS: mysql-1:3306,mysql-2:3306,mysql-3:3306
   FROND_ETCD_ENDPOINTS: http://etcd-1:2379,http://etcd-2:2379,http://etcd-3:2379
+  # Published on 6380 and 6381, which leaves 6379 to a Redis of your own.
+  FROND_REDIS_LISTEN: ":6379"
   FROND_ADMIN_TOKEN: ${FROND_ADMIN_TOKEN:-local-admin}
   FROND_READ_TOKEN: ${FROND_READ_TOKEN:-local-read}
 
@@ -71,7 +94,6 @@ services:
       MYSQL_PASSWORD: frond
     volumes:
       - mysql-1:/var/lib/mysql
-      - ./deploy/compose/replication.cnf:/etc/mysql/conf.d/replication.cnf:ro
       - ./dao/sqlstore/mysql.sql:/docker-entrypoint-initdb.d/1-schema.sql:ro
       - ./deploy/compose/demo.sql:/docker-entrypoint-initdb.d/2-demo.sql:ro
       - ./deploy/compose/primary.sql:/docker-entrypoint-initdb.d/3-primary.sql:ro
@@ -82,7 +104,6 @@ services:
     environment: *mysql-environment
     volumes:
       - mysql-2:/var/lib/mysql
-      - ./deploy/compose/replication.cnf:/etc/mysql/conf.d/replication.cnf:ro
       - ./deploy/compose/replica.sql:/docker-entrypoint-initdb.d/replica.sql:ro
 
   mysql-3:
@@ -91,7 +112,6 @@ services:
     environment: *mysql-environment
     volumes:
       - mysql-3:/var/lib/mysql
-      - ./deploy/compose/replication.cnf:/etc/mysql/conf.d/replication.cnf:ro
       - ./deploy/compose/replica.sql:/docker-entrypoint-initdb.d/replica.sql:ro
 
   etcd-1:
@@ -127,7 +147,7 @@ services:
     environment:
       <<: *frond-environment
       FROND_NODE_NAME: frond-1
-    ports: ["127.0.0.1:8080:8080"]
+    ports: ["127.0.0.1:8080:8080", "127.0.0.1:6380:6379"]
     volumes: ["frond-1:/data"]
 
   frond-2:
@@ -135,7 +155,7 @@ services:
     environment:
       <<: *frond-environment
       FROND_NODE_NAME: frond-2
-    ports: ["127.0.0.1:8081:8080"]
+    ports: ["127.0.0.1:8081:8080", "127.0.0.1:6381:6379"]
     volumes: ["frond-2:/data"]
 
 volumes:

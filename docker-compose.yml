@@ -3,6 +3,7 @@
 #   docker compose up --wait
 #   curl http://127.0.0.1:8080/api/segment/get/demo
 #   curl http://127.0.0.1:8081/api/snowflake/get/demo
+#   redis-cli -p 6380 INCR demo
 #
 # The passwords and default tokens are public, so ports are published on 127.0.0.1 only.
 name: frond
@@ -10,6 +11,8 @@ name: frond
 x-frond-environment: &frond-environment
   FROND_MYSQL_DSN: frond:frond@tcp(mysql:3306)/frond
   FROND_ETCD_ENDPOINTS: http://etcd:2379
+  # Published on 6380 and 6381, which leaves 6379 to a Redis of your own.
+  FROND_REDIS_LISTEN: ":6379"
   FROND_ADMIN_TOKEN: ${FROND_ADMIN_TOKEN:-local-admin}
   FROND_READ_TOKEN: ${FROND_READ_TOKEN:-local-read}
 
@@ -70,7 +73,7 @@ services:
     environment:
       <<: *frond-environment
       FROND_NODE_NAME: frond-1
-    ports: ["127.0.0.1:8080:8080"]
+    ports: ["127.0.0.1:8080:8080", "127.0.0.1:6380:6379"]
     volumes: ["frond-1:/data"]
 
   frond-2:
@@ -78,7 +81,7 @@ services:
     environment:
       <<: *frond-environment
       FROND_NODE_NAME: frond-2
-    ports: ["127.0.0.1:8081:8080"]
+    ports: ["127.0.0.1:8081:8080", "127.0.0.1:6381:6379"]
     volumes: ["frond-2:/data"]
 
 volumes:

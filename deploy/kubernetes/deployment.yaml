@@ -1,5 +1,5 @@
 # Frond without lasting volumes. Each new pod claims a worker slot of its own, so it needs etcd
-# before it can serve. Apply with service.yaml, in place of statefulset.yaml.
+# for its first snowflake ID. Apply with service.yaml, in place of statefulset.yaml.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -51,6 +51,9 @@ spec:
           env:
             - name: FROND_LOG_FORMAT
               value: json
+            # Below the memory limit, so that Go collects garbage before the pod is killed.
+            - name: GOMEMLIMIT
+              value: 200MiB
             # Keep serving until every proxy has dropped the pod; longer than the readiness probe takes to fail.
             - name: FROND_SHUTDOWN_DELAY
               value: 5s

@@ -49,6 +49,9 @@ spec:
           env:
             - name: FROND_LOG_FORMAT
               value: json
+            # Below the memory limit, so that Go collects garbage before the pod is killed.
+            - name: GOMEMLIMIT
+              value: 200MiB
             # Keep serving until every proxy has dropped the pod; longer than the readiness probe takes to fail.
             - name: FROND_SHUTDOWN_DELAY
               value: 5s

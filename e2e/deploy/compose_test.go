@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ func runsUnderCompose(t *testing.T, img image) {
 	first := takeOfEachKind(t, e.nodes["frond-1"])
 	assert.Equal(t, int64(1), first[0])
 	assert.Greater(t, takeOfEachKind(t, e.nodes["frond-2"])[0], first[0])
+	for name := range e.nodes {
+		assert.Regexp(t, `^\d+\n$`, run(t, "", nil, e.bed.RedisCLI(e.addrs[name+":6379"], "INCR", "demo").Args...), name)
+	}
 
 	status, output := e.nodes["frond-1"].Run("tag", "add", "invoice", "--strict", "--digits=6", "--date=YYYY", "--time-zone=Asia/Shanghai")
 	require.Zero(t, status, output)
@@ -82,10 +86,15 @@ func failsOverUnderCompose(t *testing.T, img image) {
 // checkProject checks what matters only to a real engine.
 func checkProject(t *testing.T, e *engine, img image) {
 	for name, service := range e.project.Services {
+		var published []string
 		for _, port := range service.Ports {
 			assert.Equal(t, "127.0.0.1", port.HostIP, name)
-			assert.EqualValues(t, 8080, port.Target, name)
+			published = append(published, fmt.Sprint(":", port.Target))
 		}
+		for _, volume := range service.Volumes {
+			assert.NotContains(t, volume.Target, ".cnf", "MySQL ignores an option file that is mounted from Windows")
+		}
+		var listens []string
 		env, dataDir := e.environment(service), img.env["FROND_DATA_DIR"]
 		switch {
 		case isMySQL(service):
@@ -97,12 +106,13 @@ func checkProject(t *testing.T, e *engine, img image) {
 			assert.Contains(t, read(t, root, "tools/go.mod"), "go.etcd.io/etcd/server/v3 "+version, "the version that the tests run")
 		default:
 			assert.Equal(t, name, env["FROND_NODE_NAME"])
-			assert.Len(t, service.Ports, 1, name)
+			listens = []string{img.env["FROND_LISTEN"], env["FROND_REDIS_LISTEN"]}
 			for server := range e.servers {
 				assert.Equal(t, types.ServiceConditionHealthy, service.DependsOn[server].Condition, "%s on %s", name, server)
 			}
 			assertNoWarningAboutSettings(t, e.nodes[name].Log())
 		}
+		assert.Equal(t, listens, published, name)
 		assert.True(t, slices.ContainsFunc(service.Volumes, func(v types.ServiceVolumeConfig) bool {
 			return v.Type == types.VolumeTypeVolume && v.Source == name && v.Target == dataDir
 		}), "%s keeps %s on no volume of its own", name, dataDir)

@@ -50,7 +50,7 @@ func composeUp(t *testing.T, img image, file string) *engine {
 	e := &engine{t: t, bed: testbed.New(t), project: project,
 		addrs: map[string]string{}, servers: map[string]*testbed.Process{}, nodes: map[string]*testbed.Node{}}
 	for name := range project.Services {
-		for _, port := range []string{":3306", ":2379", ":2380"} {
+		for _, port := range []string{":3306", ":2379", ":2380", ":6379"} {
 			e.addrs[name+port] = e.bed.FreeAddr()
 		}
 	}
@@ -63,7 +63,7 @@ func composeUp(t *testing.T, img image, file string) *engine {
 			e.servers[name] = e.launchEtcd(service)
 		default:
 			require.NotNil(t, service.Build, "%s has an unknown image", name)
-			e.nodes[name] = img.newNode(e.bed, e.environment(service))
+			e.nodes[name] = img.newNode(e.bed, e.environment(service).With(testbed.Env{"FROND_REDIS_LISTEN": e.addrs[name+":6379"]}))
 		}
 	}
 	for name := range e.servers {
@@ -141,14 +141,18 @@ func (e *engine) mounted(service types.ServiceConfig, dir string) (texts []strin
 // without networking, create accounts, run the mounted scripts, start again.
 func (e *engine) launchMySQL(service types.ServiceConfig) *testbed.Process {
 	t, dir := e.t, e.bed.NewDir(service.Name)
+	var options []string
+	if service.Entrypoint != nil {
+		require.Equal(t, types.ShellCommand{"docker-entrypoint.sh", "mysqld"}, service.Entrypoint[:2])
+		options = service.Entrypoint[2:]
+	}
 	settings := fmt.Sprintf("[mysqld]\ndatadir=%[1]s/data\nsocket=%[1]s/socket\nbind_address=127.0.0.1\nport=%[2]s\n"+
 		"skip_name_resolve\nloose_mysqlx=OFF\ninnodb_use_native_aio=OFF\n", dir, e.mysqlPort(service.Name))
 	if os.Geteuid() == 0 {
 		settings += "user=root\n"
 	}
-	settings += strings.Join(e.mounted(service, "/etc/mysql/conf.d"), "\n")
 	require.NoError(t, os.WriteFile(dir+"/my.cnf", []byte(settings), 0o600))
-	line := slices.Concat([]string{e.bed.MySQLServer(), "--defaults-file=" + dir + "/my.cnf"}, service.Command)
+	line := slices.Concat([]string{e.bed.MySQLServer(), "--defaults-file=" + dir + "/my.cnf"}, options, service.Command)
 	launch := func(flags ...string) *testbed.Process { return e.launch(service, nil, slices.Concat(line, flags)...) }
 	require.Zero(t, launch("--initialize-insecure").Wait())
 

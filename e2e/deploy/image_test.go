@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -30,8 +29,8 @@ func buildImage(t *testing.T) image {
 	assert.FileExists(t, filepath.Join(context, img.find(t, `COPY (LICENSE) .*`)))
 
 	out := t.TempDir()
-	arguments := testbed.Env{"TARGETOS": "linux", "TARGETARCH": runtime.GOARCH, "VERSION": "v9.8.7"}
-	run(t, context, arguments, "sh", "-c", strings.ReplaceAll(img.find(t, `RUN (.*go build.*)`), "/out", out))
+	assert.NotRegexp(t, `PLATFORM|TARGET(OS|ARCH)|--(mount|link|chmod)|<<`, img.dockerfile, "the classic builder lacks these")
+	run(t, context, testbed.Env{"VERSION": "v9.8.7"}, "sh", "-c", strings.ReplaceAll(img.find(t, `RUN (.*go build.*)`), "/out", out))
 	img.binary = filepath.Join(out, img.find(t, `COPY --from=build /out/(\S+) /usr/local/bin/frond`))
 	for setting := range strings.FieldsSeq(img.find(t, `ENV (.*)`)) {
 		name, value, _ := strings.Cut(setting, "=")

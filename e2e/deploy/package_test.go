@@ -4,9 +4,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,7 +32,50 @@ func TestArchiveServesOutsideTheCheckout(t *testing.T) {
 	assert.FileExists(t, filepath.Join(unpacked, "README.md"))
 	assert.Contains(t, run(t, unpacked, nil, "./frond", "version"), "v9.8.7")
 	assert.Equal(t, read(t, root, "config/frond.example.yaml"), read(t, unpacked, "frond.example.yaml"))
+	assert.FileExists(t, filepath.Join(unpacked, "deploy/prometheus/alerts.yml"))
 	servesFromAnEmptyDirectory(t, filepath.Join(unpacked, "frond"))
+	t.Run("ItsDocsPointToNoFileThatItLacks", func(t *testing.T) { checkReferences(t, unpacked) })
+	t.Run("ItsUnitIsValidAndServes", func(t *testing.T) { checkUnit(t, unpacked) })
+}
+
+// checkReferences follows each page's links, and the paths of files that an operator is to use.
+func checkReferences(t *testing.T, unpacked string) {
+	readmes, _ := filepath.Glob(unpacked + "/*.md")
+	pages, _ := filepath.Glob(unpacked + "/docs/*.md")
+	require.NotEmpty(t, pages)
+	for _, page := range append(readmes, pages...) {
+		for dir, pattern := range map[string]string{
+			filepath.Dir(page): `]\(([^:)#]+)[)#]`,
+			unpacked:           `[^\w/]((?:deploy|config|dao|scripts)/[\w/.-]+\.(?:ya?ml|sql|service|json))`,
+		} {
+			for _, reference := range regexp.MustCompile(pattern).FindAllStringSubmatch(read(t, page), -1) {
+				_, err := os.Stat(filepath.Join(dir, reference[1]))
+				assert.NoError(t, err, "%s points to %s", filepath.Base(page), reference[1])
+			}
+		}
+	}
+}
+
+// checkUnit has systemd check frond.service, and then does what the unit says.
+func checkUnit(t *testing.T, unpacked string) {
+	dir, bed := t.TempDir(), testbed.New(t)
+	unit := strings.NewReplacer("/usr/local/bin", unpacked, "/etc/frond", dir, "/var/lib/frond", dir).
+		Replace(read(t, unpacked, "deploy/systemd/frond.service"))
+	require.NoError(t, os.WriteFile(dir+"/frond.service", []byte(unit), 0o600))
+	// It exits with 0 after a warning, such as that of a misspelt key.
+	assert.NotContains(t, run(t, dir, nil, "systemd-analyze", "verify", "./frond.service"), "frond.service")
+
+	value := func(key string) string { return regexp.MustCompile(`(?m)^` + key + `=(.*)`).FindStringSubmatch(unit)[1] }
+	addr := bed.FreeAddr()
+	require.NoError(t, os.WriteFile(dir+"/frond.yaml", []byte("listen: "+addr), 0o600))
+	node := bed.NewProcess("unit", func(string) *exec.Cmd {
+		return command(value("WorkingDirectory"), nil, strings.Fields(value("ExecStart"))...)
+	})
+	node.Launch()
+	require.Eventually(t, func() bool { return bed.NewClient(addr).Call("GET", "/readyz", "").Err() == nil }, time.Minute, 50*time.Millisecond)
+	run(t, dir, testbed.Env{"MAINPID": strconv.Itoa(node.PID())}, "sh", "-c", value("ExecReload"))
+	assert.NoError(t, bed.NewClient(addr).Take("/api/segment/get/demo", 1).Err())
+	assert.Zero(t, node.Stop())
 }
 
 func TestPackageRefusesBadArgumentsBeforeBuilding(t *testing.T) {
