@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 )
 
 // sharers is how many callers ask for single IDs at once.
@@ -19,11 +20,12 @@ func (b *bench) client() {
 	n := b.newNode()
 	defer n.Stop()
 	b.goClient(n)
+	b.javaClient(n)
 }
 
 func (b *bench) goClient(n node) {
 	program := filepath.Join(b.NewDir("measure"), "measure")
-	build("go", "build", "-C", filepath.Join(b.Root(), "client"), "-o", program, "./internal/measure")
+	buildWith("go", "build", "-C", filepath.Join(b.Root(), "client"), "-o", program, "./internal/measure")
 	m := b.startMeasurer(program, n.URL)
 	defer m.stop()
 
@@ -39,9 +41,23 @@ func (b *bench) goClient(n node) {
 	b.show("Go Segments, count=1000, one goroutine", thousand, target{})
 }
 
-func build(line ...string) {
+func (b *bench) javaClient(n node) {
+	dir := b.NewDir("measure")
+	jar := filepath.Join(dir, "frond-client-bench.jar")
+	buildWith(filepath.Join(b.Root(), "scripts/package"), "-v", "bench", "-o", dir, "java")
+	buildWith("javac", "-cp", jar, "-d", dir, filepath.Join(b.Root(), "clients/java/src/bench/Measure.java"))
+	m := b.startMeasurer("java", "-cp", jar+":"+dir, "Measure", n.URL)
+	defer m.stop()
+
+	for _, threads := range []int{1, runtime.NumCPU()} {
+		m.compare("Java Sequence.next, threads: "+strconv.Itoa(threads), "sequence", "AtomicLong", "atomic", threads, 0.7)
+	}
+	m.compare("Java snowflake, threads: "+strconv.Itoa(sharers), "snowflake", "a request for each", "snowflake-each", sharers, 5)
+}
+
+func buildWith(line ...string) {
 	cmd := exec.Command(line[0], line[1:]...)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	cmd.Stderr = os.Stderr
 	must(cmd.Run())
 }
 
@@ -77,11 +93,12 @@ func (m *measurer) probe(name string, threads int) *probe {
 	return &probe{unit: "IDs/s", measure: func() float64 {
 		_, err := fmt.Fprintln(m.orders, name, threads, m.bench.span.Seconds())
 		must(err)
-		var rate, allocations float64
-		_, err = fmt.Fscanln(m.answers, &rate, &allocations)
+		answer, err := m.answers.ReadString('\n')
 		must(err)
-		m.allocations[name] = append(m.allocations[name], allocations)
-		return rate
+		if strings.Contains(answer, " ") {
+			m.allocations[name] = append(m.allocations[name], number(` (\S+)`, answer))
+		}
+		return number(`^(\S+)`, answer)
 	}}
 }
 
