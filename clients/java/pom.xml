@@ -85,14 +85,12 @@
 
   <profiles>
     <profile>
-      <id>modules</id>
+      <id>java-8-api</id>
       <activation>
         <jdk>[9,)</jdk>
       </activation>
       <properties>
         <maven.compiler.release>8</maven.compiler.release>
-        <!-- Spring 4 defines classes by reflection. -->
-        <argLine>--add-opens java.base/java.lang=ALL-UNNAMED</argLine>
       </properties>
     </profile>
   </profiles>
