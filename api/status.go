@@ -9,8 +9,10 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/access"
 	"github.com/frond-id/frond/service/catalog"
 	"github.com/frond-id/frond/service/snowflake"
+	"github.com/frond-id/frond/service/status"
 )
 
 type statusAnswer struct {
@@ -21,7 +23,11 @@ type statusAnswer struct {
 	StartedAt string `json:"started_at"`
 	Ready     bool   `json:"ready"`
 	Draining  bool   `json:"draining"`
-	Stores    struct {
+	// NotReady says why Ready is false.
+	NotReady   string         `json:"not_ready,omitempty"`
+	Standalone bool           `json:"standalone"`
+	Cluster    *clusterStatus `json:"cluster,omitempty"`
+	Stores     struct {
 		Database *storeStatus `json:"database,omitempty"`
 		Etcd     *storeStatus `json:"etcd,omitempty"`
 	} `json:"stores"`
@@ -34,6 +40,14 @@ type statusAnswer struct {
 	} `json:"clock"`
 	Issued issuedStatus `json:"issued"`
 	Tags   []tagStatus  `json:"tags"`
+}
+
+type clusterStatus struct {
+	ID        string `json:"id,omitempty"`
+	Term      string `json:"term,omitempty"`
+	TermBegan string `json:"term_began,omitempty"`
+	Nodes     int    `json:"nodes,omitempty"`
+	Error     string `json:"error,omitempty"`
 }
 
 type storeStatus struct {
@@ -78,16 +92,17 @@ type issuedStatus struct {
 }
 
 type tagStatus struct {
-	Name        string        `json:"biz_tag"`
-	Kind        string        `json:"kind"`
-	Issued      int64         `json:"issued,string"`
-	Rate        float64       `json:"rate"`
-	Buffered    int64         `json:"buffered,string"`
-	SecondsLeft *float64      `json:"seconds_left,omitempty"`
-	SpaceUsed   float64       `json:"space_used"`
-	Period      string        `json:"period,omitempty"`
-	Ranges      []rangeStatus `json:"ranges,omitempty"`
-	Error       string        `json:"error,omitempty"`
+	Name               string        `json:"biz_tag"`
+	Kind               string        `json:"kind"`
+	Issued             int64         `json:"issued,string"`
+	Rate               float64       `json:"rate"`
+	Buffered           int64         `json:"buffered,string"`
+	SecondsLeft        *float64      `json:"seconds_left,omitempty"`
+	SecondsWithoutEtcd *float64      `json:"seconds_without_etcd,omitempty"`
+	SpaceUsed          float64       `json:"space_used"`
+	Period             string        `json:"period,omitempty"`
+	Ranges             []rangeStatus `json:"ranges,omitempty"`
+	Error              string        `json:"error,omitempty"`
 }
 
 type rangeStatus struct {
@@ -98,11 +113,12 @@ type rangeStatus struct {
 
 func (a *API) showStatus(c *gin.Context) error {
 	node, m, layout := a.Node, a.Metrics, a.Node.Layout
-	report := node.Status()
+	report, caller := node.Status(), a.callerOf(c)
 	answer := statusAnswer{
 		Node: node.Name, Version: node.Version, Access: "read",
 		Time: snowflake.FormatMs(time.Now().UnixMilli()), StartedAt: snowflake.FormatMs(node.StartedAt.UnixMilli()),
-		Ready: report.NotReady == nil, Draining: node.Draining(),
+		Ready: report.NotReady == nil, NotReady: problem.Detail(report.NotReady), Draining: node.Draining(),
+		Standalone: report.Standalone,
 		Layout: layoutStatus{
 			snowflake.FormatMs(layout.EpochMs), layout.TimeBits, layout.DatacenterBits, layout.WorkerBits,
 			layout.BusinessBits, layout.SequenceBits, snowflake.FormatMs(layout.LastMs()),
@@ -110,18 +126,24 @@ func (a *API) showStatus(c *gin.Context) error {
 		Issued: issuedStatus{m.Segment.Issued(), m.Lease.Issued(), m.Snowflake.Issued(), m.UUID.Issued()},
 		Tags:   []tagStatus{},
 	}
-	if a.Tokens.accessOf(c)&adminAccess != 0 {
+	if caller.Can(access.Manage) {
 		answer.Access = "admin"
+	}
+	if standing := report.Cluster; !report.Standalone {
+		answer.Cluster = &clusterStatus{ID: standing.ID, Term: standing.Database.Term, Nodes: standing.Nodes, Error: problem.Detail(cmp.Or(standing.Refusal, standing.Waiting))}
+		if beganMs := standing.Database.TermBeganMs; beganMs != 0 {
+			answer.Cluster.TermBegan = snowflake.FormatMs(beganMs)
+		}
 	}
 	if report.Etcd != nil {
 		err := report.Etcd.Err
 		answer.Stores.Etcd = &storeStatus{Up: err == nil, Error: problem.Detail(err)}
 	}
 	if s := report.Segments; s != nil {
-		database, usages := s.Database, s.Tags
+		database, usages := s.Database, slices.DeleteFunc(s.Tags, func(u catalog.Usage) bool { return !caller.Sees(u.Name) })
 		answer.Stores.Database = &storeStatus{database.Kind, database.Err == nil, database.Host, database.Writable, problem.Detail(database.Err)}
-		answer.Segment = &segmentStatus{len(usages), s.Rewinds, s.Unpublished, s.Cover.Seconds()}
-		answer.Tags = tagStatuses(usages, c.QueryArray("tag"))
+		answer.Segment = &segmentStatus{len(usages), s.Rewinds, s.EtcdBehind, s.Cover.Seconds()}
+		answer.Tags = tagStatuses(report, usages, c.QueryArray("tag"))
 	}
 	if report.Worker != nil {
 		worker := *report.Worker
@@ -144,7 +166,7 @@ func newWorkerStatus(layout snowflake.Layout, worker snowflake.Status) *workerSt
 }
 
 // tagStatuses returns the busiest tags, of those named if any are.
-func tagStatuses(usages []catalog.Usage, names []string) []tagStatus {
+func tagStatuses(report status.Report, usages []catalog.Usage, names []string) []tagStatus {
 	if slices.Sort(names); len(names) > 0 {
 		usages = slices.DeleteFunc(usages, func(u catalog.Usage) bool {
 			_, named := slices.BinarySearch(names, u.Name)
@@ -158,6 +180,9 @@ func tagStatuses(usages []catalog.Usage, names []string) []tagStatus {
 		statuses[i] = tagStatus{
 			Name: u.Name, Kind: u.Kind, Issued: u.Issued, Rate: u.Rate, Buffered: u.Buffered, SecondsLeft: u.SecondsLeft,
 			SpaceUsed: u.SpaceUsed, Period: u.Date, Error: problem.Detail(u.Err),
+		}
+		if report.Etcd != nil {
+			statuses[i].SecondsWithoutEtcd = u.SecondsWithoutEtcd(report.Cluster.Nodes)
 		}
 		for _, held := range u.Held {
 			statuses[i].Ranges = append(statuses[i].Ranges, rangeStatus{held.Start, held.Next, held.End})

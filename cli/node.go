@@ -15,8 +15,8 @@ import (
 	"github.com/frond-id/frond/dao/sqlstore"
 	"github.com/frond-id/frond/metrics"
 	"github.com/frond-id/frond/service/admin"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/node"
-	"github.com/frond-id/frond/service/segment"
 )
 
 // openedNode is a node and the stores that were opened for it.
@@ -41,6 +41,18 @@ type stores struct {
 	etcd     *etcdstore.Store
 }
 
+// ofCluster returns those of the stores that nodes share, with the data directory.
+func (s stores) ofCluster(settings *config.Config, dir *datadir.Dir) cluster.Stores {
+	shared := cluster.Stores{Directory: dir}
+	if settings.UsesDatabase() {
+		shared.Database = s.database
+	}
+	if s.etcd != nil {
+		shared.Etcd, shared.EtcdPrefix = s.etcd, settings.Etcd.Prefix
+	}
+	return shared
+}
+
 func openNode(settings *config.Config, serving config.Serving, version string, log *zap.Logger) (*openedNode, error) {
 	n := &openedNode{settings: settings, serving: serving, log: log, metrics: metrics.New(), adminToken: settings.AdminToken}
 	if err := n.open(version); err != nil {
@@ -58,9 +70,6 @@ func (n *openedNode) open(version string) (err error) {
 		return err
 	}
 	n.closers = append(n.closers, n.dir.Unlock)
-	if _, err := n.dir.CheckStores(storesOf(n.settings)); err != nil {
-		return err
-	}
 	if n.adminToken == "" {
 		if n.adminToken, err = n.dir.EnsureToken(); err != nil {
 			return err
@@ -79,22 +88,16 @@ func (n *openedNode) open(version string) (err error) {
 		}
 		n.closers = append(n.closers, s.database.Close)
 		n.keep(s.database.Keep)
-		local, err := n.dir.OpenMarks(false)
-		if err != nil {
+		if options.Segments, err = n.segmentOptions(s); err != nil {
 			return err
 		}
-		n.closers = append(n.closers, local.Close)
-		var shared segment.SharedMarks
-		if s.etcd != nil {
-			shared = s.etcd.Marks()
-		}
-		options.Segments = &node.SegmentOptions{Database: s.database, Local: local, Shared: shared, Cover: n.settings.Cover, ObserveFetch: n.metrics.ObserveFetch}
 	}
 	if n.settings.ServesSnowflakes() {
 		if options.Snowflakes, err = n.snowflakeOptions(s); err != nil {
 			return err
 		}
 	}
+	options.Stores = s.ofCluster(n.settings, n.dir)
 	if n.Node, err = node.Start(options); err != nil {
 		return err
 	}
@@ -104,7 +107,27 @@ func (n *openedNode) open(version string) (err error) {
 	if s.database != nil {
 		n.admin = admin.New(s.database, n.Tags)
 	}
-	return n.dir.RecordStores(storesOf(n.settings))
+	return nil
+}
+
+func (n *openedNode) segmentOptions(s stores) (*node.SegmentOptions, error) {
+	inheritance, err := n.dir.Inheritance(n.settings.UsesDatabase(), s.etcd != nil)
+	if err != nil {
+		return nil, err
+	}
+	options := &node.SegmentOptions{
+		Database: s.database, Inheritance: inheritance,
+		Cover: n.settings.Cover, Headroom: n.settings.Headroom, ObserveFetch: n.metrics.ObserveFetch,
+	}
+	if s.etcd != nil {
+		options.Fence = s.etcd.Fence()
+		return options, nil
+	}
+	local, err := n.dir.OpenMarks(false)
+	if err == nil {
+		options.Local, n.closers = local, append(n.closers, local.Close)
+	}
+	return options, err
 }
 
 // keep runs a store's background work until that store is about to be closed.
@@ -129,8 +152,4 @@ func (n *openedNode) close() {
 			n.log.Warn("a store did not close cleanly", zap.Error(err))
 		}
 	}
-}
-
-func storesOf(settings *config.Config) datadir.Stores {
-	return datadir.Stores{MySQL: settings.UsesDatabase(), Etcd: settings.UsesEtcd()}
 }

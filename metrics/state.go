@@ -27,11 +27,16 @@ func (c stateCollector) Collect(metrics chan<- prometheus.Metric) {
 	report := node.Status()
 	out.gauge("frond_build_info", "The version that is running.", 1, prometheus.Labels{"version": node.Version})
 	out.gauge("frond_ready", "Whether /readyz answers 200.", bit(report.NotReady == nil), nil)
+	out.gauge("frond_cluster_mismatch", "Whether the node issues nothing because its stores are not one cluster.", bit(report.Cluster.Refusal != nil), nil)
 	if report.Etcd != nil {
 		out.storeUp("etcd", report.Etcd.Err)
 	}
 	if report.Segments != nil {
 		out.segments(report.Segments)
+		if report.Etcd != nil {
+			out.lowest("frond_headroom_seconds_left", "How long a tag would last without etcd, for the tags with the least.", report.Segments.Tags,
+				func(u catalog.Usage) *float64 { return u.SecondsWithoutEtcd(report.Cluster.Nodes) })
+		}
 	}
 	if report.Worker != nil {
 		out.snowflakes(node, report)
@@ -54,11 +59,11 @@ func (s series) storeUp(store string, err error) {
 
 func (s series) segments(segments *status.Segments) {
 	database := segments.Database
-	if s.storeUp(database.Kind, database.Err); database.Kind == "mysql" {
-		s.gauge("frond_mysql_writable_hosts", "MySQL hosts that take writes.", float64(len(database.Writable)), nil)
+	if s.storeUp(database.Kind, database.Err); database.Kind != "sqlite" {
+		s.gauge("frond_mysql_writable_hosts", "Database hosts that take writes.", float64(len(database.Writable)), nil)
 	}
 	s.counter("frond_rewinds_total", "Times a max_id was found below its fence.", segments.Rewinds)
-	s.gauge("frond_marks_unpublished", "Whether etcd may lack some of this node's marks.", bit(segments.Unpublished), nil)
+	s.gauge("frond_marks_unpublished", "Whether etcd may lack some of this node's marks.", bit(segments.EtcdBehind), nil)
 
 	usages := segments.Tags
 	s.gauge("frond_tags_in_use", "Tags held in memory.", float64(len(usages)), nil)
@@ -67,10 +72,16 @@ func (s series) segments(segments *status.Segments) {
 		s.gauge("frond_id_space_used_ratio", "Share of a tag's IDs that is taken, for the fullest tags.", u.SpaceUsed, prometheus.Labels{"tag": u.Name})
 	}
 
-	usages = slices.DeleteFunc(usages, func(u catalog.Usage) bool { return u.SecondsLeft == nil })
-	slices.SortFunc(usages, func(a, b catalog.Usage) int { return cmp.Compare(*a.SecondsLeft, *b.SecondsLeft) })
+	s.lowest("frond_buffer_seconds_left", "How long a tag's buffers would last without the database, for the tags with the least.", usages,
+		func(u catalog.Usage) *float64 { return u.SecondsLeft })
+}
+
+// lowest sends a figure of the tags for which it is lowest, of those that have one.
+func (s series) lowest(name, help string, usages []catalog.Usage, figure func(catalog.Usage) *float64) {
+	usages = slices.DeleteFunc(slices.Clone(usages), func(u catalog.Usage) bool { return figure(u) == nil })
+	slices.SortFunc(usages, func(a, b catalog.Usage) int { return cmp.Compare(*figure(a), *figure(b)) })
 	for _, u := range usages[:min(len(usages), worstTags)] {
-		s.gauge("frond_buffer_seconds_left", "How long a tag's buffers would last without the database, for the tags with the least.", *u.SecondsLeft, prometheus.Labels{"tag": u.Name})
+		s.gauge(name, help, *figure(u), prometheus.Labels{"tag": u.Name})
 	}
 }
 

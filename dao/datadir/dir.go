@@ -1,9 +1,9 @@
 // Package datadir is a node's data directory.
 //
 //	lock         held by the one process that uses the directory
-//	stores.json  the shared stores that it has been used with
+//	stores.json  its cluster, and the shared stores that it has been used with
 //	frond.db     the embedded database of a standalone node
-//	marks.db     the local fence
+//	marks.db     the node's own marks, where there is no etcd
 //	worker.json  the snowflake slot and mark
 //	admin.token  the generated admin token
 package datadir
@@ -11,7 +11,6 @@ package datadir
 import (
 	"bytes"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -115,56 +114,4 @@ func (d *Dir) EnsureToken() (string, error) {
 	}
 	token = rand.Text()
 	return token, d.write(d.TokenPath(), []byte(token+"\n"))
-}
-
-// Stores says which shared stores a node uses.
-type Stores struct {
-	MySQL bool `json:"mysql"`
-	Etcd  bool `json:"etcd"`
-}
-
-type storesFile struct {
-	Version int `json:"version"`
-	Stores
-}
-
-// CheckStores refuses settings that lack a store the directory has been used
-// with. Two nodes that fell back to private stores would issue the same IDs.
-func (d *Dir) CheckStores(configured Stores) (recorded Stores, err error) {
-	path := d.file("stores.json")
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Stores{}, nil
-	} else if err != nil {
-		return Stores{}, err
-	}
-	var file storesFile
-	if err := json.Unmarshal(data, &file); err != nil || file.Version != formatVersion {
-		return Stores{}, fmt.Errorf("%s is damaged, or from a later release; if the settings name the right stores, delete it", path)
-	}
-	var missing []string
-	if file.MySQL && !configured.MySQL {
-		missing = append(missing, "MySQL (mysql.dsn, FROND_MYSQL_DSN)")
-	}
-	if file.Etcd && !configured.Etcd {
-		missing = append(missing, "etcd (etcd.endpoints, FROND_ETCD_ENDPOINTS)")
-	}
-	if len(missing) > 0 {
-		return file.Stores, fmt.Errorf("the data directory %s has been used with %s, which the settings now lack; without it this node could repeat the cluster's IDs, so restore the setting or use another data_dir",
-			d.path, strings.Join(missing, " and "))
-	}
-	return file.Stores, nil
-}
-
-// RecordStores notes the stores in use, for CheckStores at later starts.
-func (d *Dir) RecordStores(configured Stores) error {
-	recorded, err := d.CheckStores(configured)
-	if err != nil || recorded == configured {
-		return err
-	}
-	data, err := json.Marshal(storesFile{formatVersion, configured})
-	if err != nil {
-		return err
-	}
-	return d.write(d.file("stores.json"), append(data, '\n'))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
 
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/snowflake"
 )
@@ -61,14 +62,16 @@ func FuzzWorkerFile(f *testing.F) {
 }
 
 func TestStoresFileOfVersion1OpensForEverAndALaterOneIsRefused(t *testing.T) {
-	both := Stores{MySQL: true, Etcd: true}
 	d := dirWith(t, "stores.json", `{"version":1,"mysql":true,"etcd":true}`)
-	recorded, err := d.CheckStores(both)
-	assert.Equal(t, both, recorded, err)
-	assert.ErrorContains(t, d.RecordStores(Stores{MySQL: true}), "FROND_ETCD_ENDPOINTS")
-	assert.ErrorContains(t, d.RecordStores(Stores{Etcd: true}), "FROND_MYSQL_DSN")
+	home, err := d.ReadHome()
+	assert.Equal(t, cluster.Home{Database: true, Etcd: true}, home, err)
 
-	_, err = dirWith(t, "stores.json", `{"version":2,"mysql":true,"etcd":true}`).CheckStores(both)
+	home.ID = "C"
+	require.NoError(t, d.WriteHome(home))
+	written, err := os.ReadFile(d.file("stores.json"))
+	assert.JSONEq(t, `{"version":1,"mysql":true,"etcd":true,"cluster":"C"}`, string(written), err)
+
+	_, err = dirWith(t, "stores.json", `{"version":2,"mysql":true,"etcd":true}`).ReadHome()
 	assert.ErrorContains(t, err, "later release")
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strconv"
 	"time"
 
@@ -14,38 +15,43 @@ import (
 )
 
 const (
-	pageSize = 2000
+	marksFile = "marks.db"
+	pageSize  = 2000
 
 	marksBucket = "marks"
 	nodeBucket  = "node"
 	versionKey  = "version"
-	serverKey   = "server"
+	termKey     = "term"
 )
 
-// Marks is the local fence, marks.db. It implements segment.LocalMarks.
+// Marks is a node's own marks. It implements segment.LocalMarks.
 type Marks struct{ db *bbolt.DB }
 
-// OpenMarks opens the local fence, making it unless readOnly is set.
-func (d *Dir) OpenMarks(readOnly bool) (*Marks, error) {
-	path := d.file("marks.db")
+// OpenMarks opens marks.db, making it unless readOnly is set.
+func (d *Dir) OpenMarks(readOnly bool) (*Marks, error) { return d.openMarks(marksFile, readOnly) }
+
+func (d *Dir) openMarks(name string, readOnly bool) (*Marks, error) {
+	path := d.file(name)
+	version, err := inspect(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !readOnly:
+	case errors.Is(err, errDamaged):
+		return nil, fmt.Errorf("%s: %w. It holds this node's marks, which matter only if the database has lost commits: if it has not, delete the file; if it has, raise each max_id above every ID in use first", path, err)
+	case err != nil:
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	case version != "" && version != strconv.Itoa(formatVersion):
+		return nil, fmt.Errorf("%s has version %q, and this release knows version %d; upgrade Frond", path, version, formatVersion)
+	case version == "" && readOnly: // its first start ended before it was filled
+		return nil, fmt.Errorf("open %s: %w", path, fs.ErrNotExist)
+	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, ReadOnly: readOnly, FreelistType: bbolt.FreelistMapType})
-	if err != nil {
-		return nil, fmt.Errorf("open the local fence %s: %w", path, err)
-	}
-	var version string
-	err = db.View(func(tx *bbolt.Tx) error {
-		if node := tx.Bucket([]byte(nodeBucket)); node != nil {
-			version = string(node.Get([]byte(versionKey)))
-		}
-		return nil
-	})
 	if err == nil && version == "" {
-		err = errors.Join(db.Update(createBuckets), syncDir(d.path))
-	} else if err == nil && version != strconv.Itoa(formatVersion) {
-		err = fmt.Errorf("it has version %q, and this release knows version %d; upgrade Frond", version, formatVersion)
+		if err = errors.Join(db.Update(createBuckets), syncDir(d.path)); err != nil {
+			err = errors.Join(err, db.Close())
+		}
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open the local fence %s: %w", path, err), db.Close())
+		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	return &Marks{db}, nil
 }
@@ -97,12 +103,12 @@ func (m *Marks) Page(_ context.Context, afterKey string) (page []segment.Mark, e
 	return page, explain(err)
 }
 
-// Raise implements segment.Marks.
+// Raise implements segment.LocalMarks.
 func (m *Marks) Raise(_ context.Context, marks ...segment.Mark) error {
 	return explain(m.db.Update(func(tx *bbolt.Tx) error {
 		for _, mark := range marks {
 			stored, err := get(tx, mark.Counter)
-			if err == nil && mark.Supersedes(stored) {
+			if err == nil && mark.Replaces(stored) {
 				err = tx.Bucket([]byte(marksBucket)).Put([]byte(mark.Key()), []byte(mark.Value()))
 			}
 			if err != nil {
@@ -113,26 +119,25 @@ func (m *Marks) Raise(_ context.Context, marks ...segment.Mark) error {
 	}))
 }
 
-// Server implements segment.LocalMarks.
-func (m *Marks) Server() (server string, err error) {
+// Term implements segment.LocalMarks.
+func (m *Marks) Term() (term string, err error) {
 	err = m.db.View(func(tx *bbolt.Tx) error {
-		server = string(tx.Bucket([]byte(nodeBucket)).Get([]byte(serverKey)))
+		term = string(tx.Bucket([]byte(nodeBucket)).Get([]byte(termKey)))
 		return nil
 	})
-	return server, explain(err)
+	return term, explain(err)
 }
 
-// SetServer implements segment.LocalMarks.
-func (m *Marks) SetServer(server string) error {
+// SetTerm implements segment.LocalMarks.
+func (m *Marks) SetTerm(term string) error {
 	return explain(m.db.Update(func(tx *bbolt.Tx) error {
-		return tx.Bucket([]byte(nodeBucket)).Put([]byte(serverKey), []byte(server))
+		return tx.Bucket([]byte(nodeBucket)).Put([]byte(termKey), []byte(term))
 	}))
 }
 
-// explain makes the failure a lasting one: each retry would burn a range.
 func explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return problem.New(problem.Unavailable, "the local fence cannot be kept; free space in the data directory, or make it writable").Because(err).ForOperator()
+	return problem.New(problem.Unavailable, "marks.db cannot be written; free space in the data directory, or make it writable").Because(err).ForOperator()
 }

@@ -5,8 +5,11 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/frond-id/frond/dao/etcdstore"
 	"github.com/frond-id/frond/internal/testbed"
+	"github.com/frond-id/frond/service/cluster"
 )
 
 var server *testbed.Etcd
@@ -18,10 +21,13 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// open returns a store on a prefix of its own.
+// open returns a store that has joined a cluster on a prefix of its own.
 func open(t *testing.T) (store *etcdstore.Store, prefix string) {
 	prefix = server.NewPrefix().Path
 	store = etcdstore.Open(etcdstore.Settings{Endpoints: server.Endpoints(), Prefix: prefix, Log: zap.NewNop()})
 	t.Cleanup(func() { _ = store.Close() })
+	record := cluster.EtcdRecord{Identity: cluster.Identity{ID: "C", Key: "K"}}
+	require.NoError(t, store.SwapCluster(t.Context(), cluster.EtcdRecord{}, record))
+	store.Join(record)
 	return store, prefix
 }

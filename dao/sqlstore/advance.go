@@ -13,7 +13,7 @@ import (
 )
 
 // Advance implements segment.Store.
-func (s *Store) Advance(ctx context.Context, t tag.Tag, period func(time.Time) format.Period, decide func(segment.Row) (int64, error)) error {
+func (s *Store) Advance(ctx context.Context, t tag.Tag, period func(time.Time) format.Period, work func(segment.Row, segment.Write) error) error {
 	if _, locked := s.locked.Load(t.Name); locked {
 		select {
 		case s.blocked <- struct{}{}:
@@ -23,25 +23,13 @@ func (s *Store) Advance(ctx context.Context, t tag.Tag, period func(time.Time) f
 		}
 	}
 	err := s.transact(ctx, func(tx *gorm.DB, on server) error {
-		found, err := lockCounter(tx, t)
-		if err != nil {
+		c := counter{store: s, tx: tx}
+		if err := c.lock(t, on, period); err != nil {
 			return err
 		}
-		row := segment.Row{Tag: found.tag(), Server: on.id}
-		if row.Dated() {
-			row.Period = period(on.now)
-			return advancePeriod(tx, row, decide)
-		}
-		maxID, err := decide(row)
-		if err != nil {
-			return err
-		}
-		if found.ownRow() {
-			return moveMaxID(tx, "frond_tag", t.Name, found.frond.MaxID, maxID)
-		}
-		return moveMaxID(tx, "leaf_alloc", t.Name, found.leaf.MaxID, maxID)
+		return work(c.Row, c.write)
 	})
-	if is(err, erLockTimeout) {
+	if s.lockTimeout(err) {
 		s.locked.Store(t.Name, struct{}{})
 	} else {
 		s.locked.Delete(t.Name)
@@ -49,55 +37,127 @@ func (s *Store) Advance(ctx context.Context, t tag.Tag, period func(time.Time) f
 	return err
 }
 
-// lockCounter locks the row that holds t's counter. The lock comes first, so
-// that the read after it sees every change committed under that lock.
-func lockCounter(tx *gorm.DB, t tag.Tag) (r rows, err error) {
-	if !t.Plain() {
-		r.frond, err = findTagRow(locking(tx), t.Name)
-	} else if r.leaf, err = findLeaf(locking(tx), t.Name); err == nil {
-		r.frond, err = findTagRow(tx, t.Name)
-	}
-	if err == nil && !r.exists() {
-		err = problem.UnknownTagNamed(t.Name)
-	}
-	return r, err
+// counter is a locked counter, as the transaction last read or wrote it.
+//
+// Every write names the old value. Under snapshot isolation a plain read after
+// the lock can be stale, and a table can lose its transactions after it was
+// checked; neither must give two nodes one range.
+type counter struct {
+	segment.Row
+	store *Store
+	tx    *gorm.DB
+	// stored is max_id in its table, and nil for a period that has no row yet.
+	stored *int64
 }
 
-// moveMaxID names the old value, so that even a table which has lost its
-// transactions since it was checked cannot give two nodes one range.
-func moveMaxID(tx *gorm.DB, table, name string, from, to int64) error {
-	result := tx.Exec("UPDATE "+table+" SET max_id = ?, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ? AND max_id = ?", to, name, from)
+// lock locks the tag's row before it reads anything else.
+func (c *counter) lock(t tag.Tag, on server, period func(time.Time) format.Period) (err error) {
+	var found rows
+	if !t.Plain() {
+		found.frond, err = findTagRow(locking(c.tx), t.Name)
+	} else if found.leaf, err = findLeaf(locking(c.tx), t.Name); err == nil {
+		found.frond, err = findTagRow(c.tx, t.Name)
+	}
+	if err != nil {
+		return err
+	}
+	if !found.exists() {
+		return c.missing(t, found)
+	}
+	c.Tag = found.tag()
+	switch wanted := period(on.now); {
+	case c.Dated():
+		err = c.readPeriod(wanted)
+	case found.ownRow():
+		c.stored = &found.frond.MaxID
+	default:
+		c.stored = &found.leaf.MaxID
+	}
+	if err != nil {
+		return err
+	}
+
+	var copies []fenceRow
+	if err := c.fenceRow().Find(&copies).Error; err != nil {
+		return err
+	}
+	if len(copies) > 0 {
+		c.Copy = copies[0].record()
+	}
+	c.Cluster, err = readState(c.tx, on)
+	return err
+}
+
+// missing says why a tag that was in use has no row. A table with no rows at all
+// is being restored, which must not end its tags.
+func (c *counter) missing(t tag.Tag, found rows) error {
+	if found.frond != nil && found.frond.Removed {
+		return problem.UnknownTagNamed(t.Name)
+	}
+	table := c.tx.Model(&tagRow{})
+	if t.Plain() {
+		table = c.store.leaves(c.tx)
+	}
+	var some []int
+	if err := table.Select("1").Limit(1).Scan(&some).Error; err != nil {
+		return err
+	}
+	if len(some) == 0 {
+		return problem.New(problem.Unavailable, "the table that held tag %q is empty, as during a restore; try again", t.Name)
+	}
+	return problem.UnknownTagNamed(t.Name)
+}
+
+func (c *counter) readPeriod(period format.Period) error {
+	query := c.tx.Where("biz_tag = ? AND period_id = ?", c.Name, period)
+	if c.Strict {
+		query = c.tx.Where("biz_tag = ? AND period_id >= ?", c.Name, period).Order("period_id DESC")
+	}
+	var counters []counterRow
+	err := query.Limit(1).Find(&counters).Error
+	if c.Period, c.MaxID = period, c.First(); len(counters) > 0 {
+		c.Period, c.MaxID, c.stored = counters[0].PeriodID, counters[0].MaxID, &counters[0].MaxID
+	}
+	return err
+}
+
+func (c *counter) fenceRow() *gorm.DB {
+	return c.tx.Model(&fenceRow{}).Where("biz_tag = ? AND period_id = ?", c.Name, c.Period)
+}
+
+// write implements segment.Write.
+func (c *counter) write(next segment.Record, forCallers bool) error {
+	if err := c.moveMaxID(next.Mark); err != nil {
+		return err
+	}
+	row, columns := newFenceRow(c.Name, c.Period, next), []string{"fingerprint", "mark", "term", "ceiling_id", "taken_from"}
+	if forCallers && !c.Strict {
+		row.UsedMs, columns = c.Cluster.Now.UnixMilli(), append(columns, "used_ms")
+	}
+	old := c.Copy
+	if c.Copy, c.stored = next, &next.Mark; old == (segment.Record{}) {
+		return c.tx.Create(&row).Error
+	}
+	return swapped(c.fenceRow().Where("mark = ? AND term = ? AND ceiling_id = ?", old.Mark, old.Term, old.Ceiling).Select(columns).Updates(&row))
+}
+
+func (c *counter) moveMaxID(to int64) error {
+	if c.stored == nil {
+		return c.tx.Create(&counterRow{BizTag: c.Name, PeriodID: c.Period, MaxID: to}).Error
+	}
+	table, values := c.tx.Model(&tagRow{}), map[string]any{"max_id": to}
+	switch {
+	case c.Dated():
+		table = c.tx.Model(&counterRow{}).Where("period_id = ?", c.Period)
+	case c.Plain():
+		table, values["update_time"] = c.store.leaves(c.tx), gorm.Expr("CURRENT_TIMESTAMP")
+	}
+	return swapped(table.Where("biz_tag = ? AND max_id = ?", c.Name, *c.stored).Updates(values))
+}
+
+func swapped(result *gorm.DB) error {
 	if result.Error == nil && result.RowsAffected != 1 {
 		return errRaced
 	}
 	return result.Error
-}
-
-// advancePeriod moves one period's counter, under the lock on the tag's row.
-func advancePeriod(tx *gorm.DB, row segment.Row, decide func(segment.Row) (int64, error)) error {
-	query := tx.Where("biz_tag = ? AND period_id = ?", row.Name, row.Period)
-	if row.Strict {
-		query = tx.Where("biz_tag = ? AND period_id >= ?", row.Name, row.Period).Order("period_id DESC")
-	}
-	var counters []counterRow
-	if err := query.Limit(1).Find(&counters).Error; err != nil {
-		return err
-	}
-	if row.MaxID = 1; len(counters) > 0 {
-		row.Period, row.MaxID = counters[0].PeriodID, counters[0].MaxID
-	}
-	maxID, err := decide(row)
-	if err != nil {
-		return err
-	}
-	if len(counters) == 0 {
-		err = tx.Create(&counterRow{BizTag: row.Name, PeriodID: row.Period, MaxID: maxID}).Error
-	} else {
-		err = tx.Model(&counterRow{}).Where("biz_tag = ? AND period_id = ?", row.Name, row.Period).Update("max_id", maxID).Error
-	}
-	if err != nil || row.Strict {
-		return err
-	}
-	// Starting nodes load the buffered tags that were used lately.
-	return tx.Exec("UPDATE frond_tag SET update_time = CURRENT_TIMESTAMP WHERE biz_tag = ?", row.Name).Error
 }

@@ -23,13 +23,17 @@ type Cluster struct {
 	// Clock tells the true time, which a new node's clock starts from.
 	Clock    *Clock
 	Database *Database // nil for nodes without segment IDs
-	Etcd     *Etcd     // nil for standalone nodes
+	Etcd     *Etcd     // nil for nodes without it
+	Prefix   string
+	// Standalone makes the database each node's own.
+	Standalone bool
 
 	Layout   snowflake.Layout
 	Business map[string]int64
 	Pool     snowflake.Pool
 	Reserve  time.Duration
 	Cover    time.Duration
+	Headroom int64
 
 	t     *testing.T
 	dice  *Dice
@@ -52,8 +56,8 @@ func TestSeed(t *testing.T, seed uint64, test func(*testing.T, *Cluster)) {
 		start := time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
 		layout, _ := snowflake.Named("leaf")
 		test(t, &Cluster{
-			Clock: NewClock(start), Database: NewDatabase(NewClock(start)), Etcd: NewEtcd(),
-			Layout: layout, Pool: snowflake.Pool{Last: 1<<layout.WorkerBits - 1}, Cover: 15 * time.Minute,
+			Clock: NewClock(start), Database: NewDatabase(NewClock(start)), Etcd: NewEtcd(), Prefix: "/frond",
+			Layout: layout, Pool: snowflake.Pool{Last: 1<<layout.WorkerBits - 1}, Cover: 15 * time.Minute, Headroom: 100,
 			t: t, dice: NewDice(seed, 0),
 		})
 	})

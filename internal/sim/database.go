@@ -6,107 +6,131 @@ import (
 	"sync"
 	"time"
 
-	"github.com/frond-id/frond/service/admin"
-	"github.com/frond-id/frond/service/catalog"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
 )
 
-// Store is what a node needs of its database.
-type Store interface {
-	segment.Store
-	catalog.Store
-	admin.Store
-}
-
-// Database is the tags and counters, on one server at a time.
+// Database is the tags and counters on a primary, and on any former primary
+// that is still writable.
 type Database struct {
-	// Clock dates strict tags.
+	// Clock is the servers' clock.
 	Clock *Clock
 
-	mu        sync.Mutex
-	tables    Backup
-	failovers int
-	locks     map[string]*rowLock
-	peaks     map[segment.Counter]int64
+	mu      sync.Mutex
+	primary *Server
+	servers int
+	peaks   map[segment.Counter]int64
 }
 
-// Backup is the database's content at one moment.
+// Server is one database server.
+type Server struct {
+	id     string
+	tables Backup
+	locks  map[string]*rowLock
+}
+
+// Backup is a server's content at one moment.
 type Backup struct {
-	tags map[string]tagRow
-	// periods holds the counters of dated tags.
-	periods map[segment.Counter]int64
+	cluster  cluster.Record
+	nodes    map[cluster.Node]time.Time
+	tags     map[string]tagRow
+	counters map[segment.Counter]counterRow
 }
 
 type tagRow struct {
 	tag.Tag
-	removed   bool
-	fetchedAt time.Time
+	removed bool
 }
 
 func (r tagRow) exists() bool { return r.Name != "" && !r.removed }
 
-func (b Backup) clone() Backup { return Backup{maps.Clone(b.tags), maps.Clone(b.periods)} }
+type counterRow struct {
+	// maxID is that of a dated tag's period.
+	maxID  int64
+	copy   segment.Record
+	usedAt time.Time
+}
+
+func (b Backup) clone() Backup {
+	return Backup{b.cluster, maps.Clone(b.nodes), maps.Clone(b.tags), maps.Clone(b.counters)}
+}
+
+// Term returns the term that the backup was taken in.
+func (b Backup) Term() string { return b.cluster.Term }
+
+// Row returns a counter's row.
+func (b Backup) Row(counter segment.Counter) segment.Row {
+	row := segment.Row{Tag: b.tags[counter.Tag].Tag, Period: counter.Period, Copy: b.counters[counter].copy}
+	if row.Dated() {
+		row.MaxID = max(b.counters[counter].maxID, row.First())
+	}
+	return row
+}
 
 // NewDatabase returns an empty database.
 func NewDatabase(clock *Clock) *Database {
-	return &Database{
-		Clock: clock, tables: Backup{map[string]tagRow{}, map[segment.Counter]int64{}},
-		locks: map[string]*rowLock{}, peaks: map[segment.Counter]int64{},
-	}
+	d := &Database{Clock: clock, peaks: map[segment.Counter]int64{}}
+	d.Promote(Backup{nodes: map[cluster.Node]time.Time{}, tags: map[string]tagRow{}, counters: map[segment.Counter]counterRow{}})
+	return d
 }
 
-// Store returns a connection that nothing can break.
-func (d *Database) Store() Store { return connection{direct(), d} }
+// Store returns a connection to the primary that nothing can break.
+func (d *Database) Store() Connection { return Connection{direct(), d, func() *Server { return nil }} }
 
-// Backup returns the present content.
+// Backup returns the primary's present content.
 func (d *Database) Backup() Backup {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.tables.clone()
+	return d.primary.tables.clone()
 }
 
-// Rewind restores a backup onto the same server. Open transactions fail.
-func (d *Database) Rewind(to Backup) { d.restore(to, 0) }
-
-// FailOver moves to a new server, which has only what is in the backup.
-func (d *Database) FailOver(to Backup) { d.restore(to, 1) }
-
-func (d *Database) restore(to Backup, failovers int) {
+// Rewind restores a backup onto the primary. Open transactions fail.
+func (d *Database) Rewind(to Backup) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.tables = to.clone()
-	d.failovers += failovers
-	clear(d.locks)
+	d.primary.tables = to.clone()
+	clear(d.primary.locks)
 }
 
-// Server identifies the server in use.
-func (d *Database) Server() string {
+// Promote makes a new server the primary, which has only what is in the backup.
+// It returns the former one, which stays writable for the nodes that are kept on it.
+func (d *Database) Promote(from Backup) (former *Server) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.server()
+	d.servers++
+	former, d.primary = d.primary, &Server{"server-" + strconv.Itoa(d.servers), from.clone(), map[string]*rowLock{}}
+	return former
 }
 
-func (d *Database) server() string { return "server-" + strconv.Itoa(d.failovers) }
+// FailOver is Promote after the primary's death, with which its open transactions fail.
+func (d *Database) FailOver(to Backup) {
+	former := d.Promote(to)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	clear(former.locks)
+}
 
 // SetStep changes a row as an operator's SQL would, unchecked.
 func (d *Database) SetStep(name string, step int64) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	row := d.tables.tags[name]
-	row.Step = step
-	d.tables.tags[name] = row
+	d.edit(name, func(row *tagRow) { row.Step = step })
 }
 
-// MaxID returns a counter's max_id.
-func (d *Database) MaxID(counter segment.Counter) int64 {
+// SetMaxID is SetStep for max_id.
+func (d *Database) SetMaxID(name string, maxID int64) {
+	d.edit(name, func(row *tagRow) { row.MaxID = maxID })
+}
+
+func (d *Database) edit(name string, change func(*tagRow)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if counter.Period == 0 {
-		return d.tables.tags[counter.Tag].MaxID
-	}
-	return d.tables.periods[counter]
+	row := d.primary.tables.tags[name]
+	change(&row)
+	d.primary.tables.tags[name] = row
 }
+
+// MaxID returns a counter's max_id on the primary.
+func (d *Database) MaxID(counter segment.Counter) int64 { return d.Backup().Row(counter).MaxID }
 
 // Peaks returns the highest range end that was ever committed for each counter,
 // on whatever server.

@@ -1,54 +1,44 @@
 package sim
 
 import (
-	"context"
+	"sync"
 
-	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
-// Etcd is the cluster's fence and worker slots.
+// Etcd is the cluster's record, its fence and its worker slots.
 type Etcd struct {
-	markTable
 	Slots *Slots
+
+	mu    sync.Mutex
+	fence fenceKeys
+}
+
+// Snapshot is etcd's content at one moment.
+type Snapshot struct {
+	fence fenceKeys
+	slots SlotBackup
 }
 
 // NewEtcd returns an empty etcd.
-func NewEtcd() *Etcd {
-	return &Etcd{
-		markTable: markTable{marks: map[string]segment.Mark{}},
-		Slots:     NewSlots(snowflake.FromEtcd),
-	}
+func NewEtcd() *Etcd { return &Etcd{Slots: NewSlots(snowflake.FromEtcd), fence: newFenceKeys()} }
+
+// Snapshot returns the present content.
+func (e *Etcd) Snapshot() Snapshot {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return Snapshot{e.fence.clone(), e.Slots.Backup()}
+}
+
+// Restore goes back to a snapshot.
+func (e *Etcd) Restore(s Snapshot) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.fence = s.fence.clone()
+	e.Slots.Restore(s.slots)
 }
 
 // Wipe loses all data.
-func (e *Etcd) Wipe() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	clear(e.marks)
-	e.writes = 0
-	e.Slots.Wipe()
-}
+func (e *Etcd) Wipe() { e.Restore(Snapshot{fence: newFenceKeys()}) }
 
-// Marks returns the fence.
-func (e *Etcd) Marks() segment.SharedMarks { return e.marksVia(direct()) }
-
-func (e *Etcd) marksVia(r route) sharedMarks { return sharedMarks{markClient{r, &e.markTable}} }
-
-// sharedMarks implements segment.SharedMarks.
-type sharedMarks struct{ markClient }
-
-func (c sharedMarks) Move(ctx context.Context, mark segment.Mark, start int64) (segment.Mark, bool, error) {
-	inTheWay, err := call(ctx, c.route, OpMove, &c.table.mu, func() segment.Mark {
-		if stored, found := c.table.marks[mark.Key()]; found && (stored.Kind != mark.Kind || stored.End > start) {
-			return stored
-		}
-		c.table.put(mark)
-		return segment.Mark{}
-	})
-	return inTheWay, err == nil && inTheWay == segment.Mark{}, err
-}
-
-func (c sharedMarks) Probe(ctx context.Context) (int64, error) {
-	return call(ctx, c.route, opOther, &c.table.mu, func() int64 { return c.table.writes })
-}
+func (e *Etcd) unused() bool { return e.Slots.Backup().layout == snowflake.Layout{} }

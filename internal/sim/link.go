@@ -21,7 +21,9 @@ const (
 	OpRaise  Op = "raise"
 	OpSwap   Op = "swap"
 	OpClaim  Op = "claim"
+	OpFound  Op = "found"
 	OpSave   Op = "save"
+	OpProbe  Op = "probe"
 	opOther  Op = "other"
 )
 
@@ -58,6 +60,8 @@ type Link struct {
 type trap struct {
 	fate Fate
 	then func()
+	// lasting keeps it set once it has sprung.
+	lasting bool
 }
 
 func newLink(dice *Dice, timeout time.Duration) *Link {
@@ -95,7 +99,14 @@ func (l *Link) SoundFor(d time.Duration) bool {
 func (l *Link) Trap(op Op, fate Fate, then func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.traps[op] = trap{fate, then}
+	l.traps[op] = trap{fate: fate, then: then}
+}
+
+// Fail deals fate to every op until Disarm.
+func (l *Link) Fail(op Op, fate Fate) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.traps[op] = trap{fate: fate, lasting: true}
 }
 
 // Disarm removes the traps that have not sprung.
@@ -122,8 +133,11 @@ func (l *Link) deal(op Op) trap {
 	case l.lossPercent > 0 && l.dice.Below(100) < l.lossPercent:
 		return trap{fate: Lost + Fate(l.dice.Below(int(fates-Lost)))}
 	}
-	defer delete(l.traps, op)
-	return l.traps[op]
+	dealt := l.traps[op]
+	if !dealt.lasting {
+		delete(l.traps, op)
+	}
+	return dealt
 }
 
 func (l *Link) failure() error {

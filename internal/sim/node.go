@@ -2,15 +2,15 @@ package sim
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/frond-id/frond/service/admin"
 	"github.com/frond-id/frond/service/catalog"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/node"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/snowflake"
@@ -29,16 +29,18 @@ type Node struct {
 	Logs *observer.ObservedLogs
 
 	cluster *Cluster
+	keptOn  atomic.Pointer[Server]
 	log     *zap.Logger
 }
 
-// Run is one process, wired as the serve command wires it.
+// Run is one process, started as the serve command starts it.
 type Run struct {
 	process
+	// Started is nil until Listening is closed, and after that if Err is set.
+	Started   *node.Node
+	Err       error
 	Catalog   *catalog.Catalog
-	Admin     *admin.Admin
 	Allocator *segment.Allocator
-	Fence     *segment.Fence
 	Generator *snowflake.Generator
 	Holder    *snowflake.Holder
 
@@ -49,50 +51,80 @@ type Run struct {
 	cancel            context.CancelFunc
 }
 
-// Start starts a run and waits until it would take requests.
+// KeepOn makes the node reach a former primary, or the primary again for nil.
+func (n *Node) KeepOn(server *Server) { n.keptOn.Store(server) }
+
+// Start starts a run and waits until it would take requests, which it must
+// unless it was killed meanwhile.
 func (n *Node) Start() {
 	n.cluster.t.Helper()
-	n.Launch()
-	<-n.Listening
+	if err := n.TryStart(); !n.Killed() {
+		require.NoError(n.cluster.t, err)
+	}
 }
 
-// Launch starts a run.
+// TryStart is Start for a run that may refuse to.
+func (n *Node) TryStart() error {
+	n.Launch()
+	<-n.Listening
+	return n.Err
+}
+
+// Launch starts a run on the cluster's present settings.
 func (n *Node) Launch() {
-	c := n.cluster
 	r := &Run{Listening: make(chan struct{}), Exited: make(chan struct{})}
 	r.Context, r.cancel = context.WithCancel(context.Background())
-	disk, toEtcd := n.Disk.via(route{n.ToDisk, &r.process}), route{n.ToEtcd, &r.process}
-
-	options := node.Options{Name: n.Name, Layout: c.Layout, Wall: n.Clock.Now, Log: n.log, Snowflakes: n.snowflakeOptions(disk, toEtcd)}
-	store := connection{route{n.ToDatabase, &r.process}, c.Database}
-	if c.Database != nil {
-		options.Segments = &node.SegmentOptions{Database: store, Local: disk, Cover: c.Cover, ObserveFetch: func(time.Duration, error) {}}
-		if c.Etcd != nil {
-			options.Segments.Shared = c.Etcd.marksVia(toEtcd)
-		}
-	}
+	options := n.options(&r.process)
 	n.Run = r
-	c.t.Cleanup(r.Kill)
+	n.cluster.t.Cleanup(r.Kill)
 	go func() {
 		defer close(r.Exited)
-		started, err := node.Start(options)
-		if assert.NoError(c.t, err) {
-			defer started.Stop()
-			r.Catalog, r.Holder, r.Generator = started.Tags, started.Holder, started.Holder.Generator
-			if started.Tags != nil {
-				r.Allocator, r.Fence = started.Segments()
-				r.Admin = admin.New(store, started.Tags)
-			}
+		if r.Started, r.Err = node.Start(options); r.Err != nil {
+			r.cancel()
+			close(r.Listening)
+			return
+		}
+		defer r.Started.Stop()
+		if r.Holder = r.Started.Holder; r.Holder != nil {
+			r.Generator = r.Holder.Generator
+		}
+		if r.Catalog = r.Started.Tags; r.Catalog != nil {
+			r.Allocator = r.Catalog.Allocator
 		}
 		close(r.Listening)
 		<-r.Context.Done()
 	}()
 }
 
-// AwaitSlot waits until the run can issue snowflake IDs.
+// Stores returns the cluster's stores as a command on this machine has them.
+func (n *Node) Stores() cluster.Stores { return n.options(&process{}).Stores }
+
+func (n *Node) options(p *process) node.Options {
+	c, disk, toEtcd := n.cluster, diskClient{route{n.ToDisk, p}, n.Disk}, route{n.ToEtcd, p}
+	options := node.Options{Name: n.Name, Layout: c.Layout, Stores: cluster.Stores{Directory: disk}, Wall: n.Clock.Now, Log: n.log}
+	segments := &node.SegmentOptions{Cover: c.Cover, Headroom: c.Headroom, ObserveFetch: func(time.Duration, error) {}}
+	if c.Etcd != nil {
+		client := EtcdClient{toEtcd, c.Etcd}
+		options.Stores.Etcd, options.Stores.EtcdPrefix, segments.Fence = client, c.Prefix, client
+	} else {
+		segments.Local = disk
+	}
+	if c.Database != nil {
+		database := Connection{route{n.ToDatabase, p}, c.Database, n.keptOn.Load}
+		if options.Segments, segments.Database = segments, database; !c.Standalone {
+			options.Stores.Database = database
+		}
+	}
+	if c.Etcd != nil || options.Stores.Database == nil {
+		options.Snowflakes = n.snowflakeOptions(disk, toEtcd)
+	}
+	return options
+}
+
+// AwaitSlot waits until the run can issue snowflake IDs, if it serves them.
 func (n *Node) AwaitSlot() {
 	n.cluster.t.Helper()
-	for began := time.Now(); !n.Holder.Status().Serving; time.Sleep(10 * time.Millisecond) {
+	for began := time.Now(); n.Holder != nil && !n.Holder.Status().Serving; time.Sleep(10 * time.Millisecond) {
 		require.Less(n.cluster.t, time.Since(began), 5*time.Second, "%s has no slot: %v", n.Name, n.Holder.Status().Err)
 	}
 }

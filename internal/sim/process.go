@@ -3,6 +3,9 @@ package sim
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
+
+	"github.com/frond-id/frond/service/cluster"
 )
 
 var errKilled = errors.New("the process was killed")
@@ -13,6 +16,8 @@ type process struct {
 	mu     sync.Mutex
 	thawed chan struct{} // nil unless frozen
 	killed bool
+	// member is the record that its calls to etcd work under.
+	member atomic.Pointer[cluster.EtcdRecord]
 }
 
 // Freeze stops each call to a store, before or after it takes effect.

@@ -1,10 +1,12 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/format"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
@@ -16,22 +18,32 @@ const (
 	lockLife = 4 * time.Second
 )
 
-// connection implements Store.
-type connection struct {
+// Connection is one process's way to the database. It implements node.Database
+// and cluster.Database.
+type Connection struct {
 	route route
 	db    *Database
+	// keptOn returns the server that it reaches in place of the primary, or nil.
+	keptOn func() *Server
+}
+
+// server returns the server that a call reaches. The caller holds the database's lock.
+func (c Connection) server() *Server { return cmp.Or(c.keptOn(), c.db.primary) }
+
+func (c Connection) state() cluster.State {
+	return cluster.State{Record: c.server().tables.cluster, On: c.server().id, Now: c.db.Clock.Now()}
 }
 
 // rowLock is an open transaction, and what it read when it got its lock.
 type rowLock struct {
-	until   time.Time
-	row     tagRow
-	periods map[format.Period]int64
-	server  string
+	until  time.Time
+	server *Server
+	read   Backup
+	state  cluster.State
 }
 
 // transact locks a name's row and shows it to work, whose write is then committed.
-func (c connection) transact(ctx context.Context, name string, work func(*rowLock) (write func(), err error)) error {
+func (c Connection) transact(ctx context.Context, name string, work func(*rowLock) (write func(Backup), err error)) error {
 	lock, err := c.lock(ctx, name)
 	if err != nil {
 		return err
@@ -39,14 +51,14 @@ func (c connection) transact(ctx context.Context, name string, work func(*rowLoc
 	write, refusal := work(lock)
 	op := OpCommit
 	if refusal != nil {
-		op, write = opOther, func() {}
+		op, write = opOther, func(Backup) {}
 	}
 	ended, err := call(context.WithoutCancel(ctx), c.route, op, &c.db.mu, func() bool {
-		if c.db.locks[name] != lock || time.Now().After(lock.until) {
+		if lock.server.locks[name] != lock || time.Now().After(lock.until) {
 			return false
 		}
-		delete(c.db.locks, name)
-		write()
+		delete(lock.server.locks, name)
+		write(lock.server.tables)
 		return true
 	})
 	switch {
@@ -58,9 +70,16 @@ func (c connection) transact(ctx context.Context, name string, work func(*rowLoc
 	return err
 }
 
-func (c connection) lock(ctx context.Context, name string) (*rowLock, error) {
+func (c Connection) lock(ctx context.Context, name string) (*rowLock, error) {
 	for began := time.Now(); time.Since(began) < lockWait; time.Sleep(time.Since(began) / 8) {
-		lock, err := call(ctx, c.route, OpLock, &c.db.mu, func() *rowLock { return c.db.tryLock(name) })
+		lock, err := call(ctx, c.route, OpLock, &c.db.mu, func() *rowLock {
+			s := c.server()
+			if held := s.locks[name]; held != nil && !time.Now().After(held.until) {
+				return nil
+			}
+			s.locks[name] = &rowLock{time.Now().Add(lockLife), s, s.tables.clone(), c.state()}
+			return s.locks[name]
+		})
 		if lock != nil || err != nil {
 			return lock, err
 		}
@@ -68,80 +87,80 @@ func (c connection) lock(ctx context.Context, name string) (*rowLock, error) {
 	return nil, problem.New(problem.Unavailable, "another transaction holds the tag's row")
 }
 
-func (d *Database) tryLock(name string) *rowLock {
-	if held := d.locks[name]; held != nil && !time.Now().After(held.until) {
-		return nil
-	}
-	lock := &rowLock{time.Now().Add(lockLife), d.tables.tags[name], map[format.Period]int64{}, d.server()}
-	for counter, maxID := range d.tables.periods {
-		if counter.Tag == name {
-			lock.periods[counter.Period] = maxID
+// Advance implements segment.Store.
+func (c Connection) Advance(ctx context.Context, t tag.Tag, period func(time.Time) format.Period, work func(segment.Row, segment.Write) error) error {
+	return c.transact(ctx, t.Name, func(lock *rowLock) (func(Backup), error) {
+		stored := lock.read.tags[t.Name]
+		if !stored.exists() {
+			return nil, problem.UnknownTagNamed(t.Name)
 		}
-	}
-	d.locks[name] = lock
-	return lock
-}
-
-// transactOn is transact for a tag that must exist.
-func (c connection) transactOn(ctx context.Context, name string, work func(*rowLock) (func(), error)) error {
-	return c.transact(ctx, name, func(lock *rowLock) (func(), error) {
-		if !lock.row.exists() {
-			return nil, problem.UnknownTagNamed(name)
-		}
-		return work(lock)
-	})
-}
-
-func (c connection) storing(row tagRow) func() { return func() { c.db.tables.tags[row.Name] = row } }
-
-func (c connection) Advance(ctx context.Context, t tag.Tag, period func(time.Time) format.Period, decide func(segment.Row) (int64, error)) error {
-	return c.transactOn(ctx, t.Name, func(lock *rowLock) (func(), error) {
-		row := segment.Row{Tag: lock.row.Tag, Server: lock.server}
-		if row.Dated() {
-			row.Period = period(c.db.Clock.Now())
-			for used := range lock.periods {
-				if row.Strict {
-					row.Period = max(row.Period, used)
+		counter := segment.Counter{Tag: t.Name}
+		if wanted := period(lock.state.Now); stored.Dated() {
+			counter.Period = wanted
+			for used := range lock.read.counters {
+				if stored.Strict && used.Tag == t.Name {
+					counter.Period = max(counter.Period, used.Period)
 				}
 			}
-			row.MaxID = max(lock.periods[row.Period], 1)
 		}
-		maxID, err := decide(row)
-		return func() {
-			stored, counter := lock.row, segment.Counter{Tag: t.Name, Period: row.Period}
-			if stored.fetchedAt = time.Now(); row.Dated() {
-				c.db.tables.periods[counter] = maxID
-			} else {
-				stored.MaxID = maxID
+		row, next := lock.read.Row(counter), lock.read.counters[counter]
+		row.Cluster = lock.state
+		written := false
+		err := work(row, func(record segment.Record, forCallers bool) error {
+			if written, next.copy, next.maxID = true, record, record.Mark; forCallers && !stored.Strict {
+				next.usedAt = time.Now()
 			}
-			c.db.tables.tags[t.Name], c.db.peaks[counter] = stored, max(c.db.peaks[counter], maxID)
+			return nil
+		})
+		return func(tables Backup) {
+			if !written {
+				return
+			}
+			if !stored.Dated() {
+				stored.MaxID = next.maxID
+			}
+			tables.tags[t.Name], tables.counters[counter] = stored, next
+			c.db.peaks[counter] = max(c.db.peaks[counter], next.maxID)
 		}, err
 	})
 }
 
-func (c connection) Add(ctx context.Context, t tag.Tag) (tag.Tag, error) {
-	err := c.transact(ctx, t.Name, func(lock *rowLock) (_ func(), err error) {
-		if lock.row.exists() {
-			return nil, problem.New(problem.TagExists, "the tag %q exists", t.Name)
+// edit replaces a name's row, as administration does.
+func (c Connection) edit(ctx context.Context, name string, mustExist bool, change func(tagRow) (tagRow, error)) (_ tag.Tag, err error) {
+	var row tagRow
+	err = c.transact(ctx, name, func(lock *rowLock) (func(Backup), error) {
+		switch row = lock.read.tags[name]; {
+		case mustExist && !row.exists():
+			return nil, problem.UnknownTagNamed(name)
+		case !mustExist && row.exists():
+			return nil, problem.New(problem.TagExists, "the tag %q exists", name)
 		}
-		if lock.row.removed {
-			t, err = t.Revive(lock.row.Tag)
-		}
-		return c.storing(tagRow{Tag: t}), err
+		row, err = change(row)
+		return func(tables Backup) { tables.tags[name] = row }, err
 	})
-	return t, err
+	return row.Tag, err
 }
 
-func (c connection) Change(ctx context.Context, name string, fields tag.Fields) (changed tag.Tag, err error) {
-	err = c.transactOn(ctx, name, func(lock *rowLock) (_ func(), err error) {
-		changed, err = lock.row.Change(fields)
-		return c.storing(tagRow{Tag: changed, fetchedAt: lock.row.fetchedAt}), err
+// Add adds a tag, as the successor of a removed one if there was one.
+func (c Connection) Add(ctx context.Context, t tag.Tag) (tag.Tag, error) {
+	return c.edit(ctx, t.Name, false, func(old tagRow) (_ tagRow, err error) {
+		if old.removed {
+			t, err = t.Revive(old.Tag)
+		}
+		return tagRow{Tag: t}, err
 	})
-	return changed, err
 }
 
-func (c connection) Remove(ctx context.Context, name string) error {
-	return c.transactOn(ctx, name, func(lock *rowLock) (func(), error) {
-		return c.storing(tagRow{Tag: lock.row.Tag, removed: true}), nil
+// Change changes a tag.
+func (c Connection) Change(ctx context.Context, name string, fields tag.Fields) (tag.Tag, error) {
+	return c.edit(ctx, name, true, func(old tagRow) (tagRow, error) {
+		changed, err := old.Change(fields)
+		return tagRow{Tag: changed}, err
 	})
+}
+
+// Remove removes a tag.
+func (c Connection) Remove(ctx context.Context, name string) error {
+	_, err := c.edit(ctx, name, true, func(old tagRow) (tagRow, error) { return tagRow{old.Tag, true}, nil })
+	return err
 }

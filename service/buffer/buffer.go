@@ -1,6 +1,6 @@
 // Package buffer serves IDs from ranges held in memory, and fetches the next
-// range before the current one runs out. The server fills it from the
-// database and the Go client from a server.
+// range before the current one runs out. A strict buffer holds none, and only
+// makes the callers who arrive together share a fetch.
 package buffer
 
 import (
@@ -12,7 +12,7 @@ import (
 )
 
 // Source returns a new range, or an error. It is never called twice at once.
-type Source func(context.Context, Demand) (Range, error)
+type Source func(context.Context, Demand) (Fetched, error)
 
 // Options tune a Buffer.
 type Options struct {
@@ -20,8 +20,11 @@ type Options struct {
 	Cover time.Duration
 	// Wait is how long a caller waits for the source.
 	Wait time.Duration
-	// First is the Want of the first fetch, when there is no rate to go by.
+	// First is the size wanted of the first fetch, when there is no rate to go by.
 	First int64
+	// Strict fetches nothing ahead, and serves each caller from a fetch that
+	// began after it arrived.
+	Strict bool
 }
 
 // window is the part of the current range that callers take without the lock.
@@ -52,6 +55,8 @@ type Buffer struct {
 	shut    *window // the window while the lock's holder works on stock
 	stock   stock
 	issued  int64 // not counting the open window
+	refused int64 // IDs asked for in vain
+	warmed  bool
 	waiters []*waiter
 	fetches fetchState
 	closed  error
@@ -65,26 +70,13 @@ func New(ctx context.Context, source Source, options Options) *Buffer {
 }
 
 // Next takes one ID.
-func (b *Buffer) Next(ctx context.Context) (int64, error) { return b.NextOr(ctx, (*Buffer).nextLocked) }
-
-// NextOr takes an ID without the lock, or else calls slow. The compiler prices a
-// call to an argument low enough to inline this, and one wrapper around it, into
-// the caller's loop, which saves a quarter of the cost of an ID.
-func (b *Buffer) NextOr(ctx context.Context, slow func(*Buffer, context.Context) (int64, error)) (id int64, err error) {
+func (b *Buffer) Next(ctx context.Context) (int64, error) {
 	w := b.window.Load()
-	if id = w.taken.Add(1); id <= w.size {
-		return w.before + id, nil
+	if i := w.taken.Add(1); i <= w.size {
+		return w.before + i, nil
 	}
-	id, err = slow(b, ctx)
-	return
-}
-
-func (b *Buffer) nextLocked(ctx context.Context) (int64, error) {
-	ranges, err := b.takeLocked(ctx, &waiter{count: 1})
-	if err != nil {
-		return 0, err
-	}
-	return ranges[0].Start, nil
+	one, _, err := b.Run(ctx, 1, 1)
+	return one.Start, err
 }
 
 // Take appends ranges of count IDs in all to dst. On an error it takes none.
@@ -95,24 +87,26 @@ func (b *Buffer) Take(ctx context.Context, count int64, dst []Range) ([]Range, e
 			return append(dst, Range{w.before + i + 1, w.before + i + 1 + count}), nil
 		}
 	}
-	ranges, err := b.takeLocked(ctx, &waiter{count: count})
-	return append(dst, ranges...), err
+	caller := &waiter{request: request{count, count}}
+	err := b.await(ctx, caller)
+	return append(dst, caller.ranges...), err
 }
 
-// Lease takes count consecutive IDs, or fewer if the source is exhausted. Held
-// IDs below them are dropped, so that IDs still rise.
-func (b *Buffer) Lease(ctx context.Context, count int64) (Range, error) {
-	ranges, err := b.takeLocked(ctx, &waiter{count: count, consecutive: true})
-	if err != nil {
-		return Range{}, err
+// Run takes count consecutive IDs, or as few as least if the source has no more.
+// Held IDs below them are dropped, so that IDs still rise.
+func (b *Buffer) Run(ctx context.Context, count, least int64) (Range, Date, error) {
+	w := &waiter{request: request{count, least}, consecutive: true}
+	if err := b.await(ctx, w); err != nil {
+		return Range{}, Date{}, err
 	}
-	return ranges[0], nil
+	return w.ranges[0], w.date, nil
 }
 
 // Warm starts a fetch if one is due, and does not wait for it.
 func (b *Buffer) Warm() {
 	b.lock()
 	defer b.unlock()
+	b.warmed = true
 }
 
 // Restrict drops the IDs outside allowed, from the stock and from the fetch in
@@ -121,7 +115,7 @@ func (b *Buffer) Restrict(allowed Range) {
 	b.lock()
 	defer b.unlock()
 	b.stock.restrict(allowed)
-	b.fetches.allowed, b.fetches.refusal = allowed, nil
+	b.fetches.allowed, b.fetches.answeredAt = allowed, time.Time{}
 }
 
 // Close drops what is held. Waiting and later callers get reason.
@@ -134,12 +128,13 @@ func (b *Buffer) Close(reason error) {
 
 // Stats is a buffer's state at one moment.
 type Stats struct {
-	Issued int64
-	Left   int64
-	Held   []Held
+	// Asked counts the IDs that were refused as well as those issued.
+	Issued, Asked int64
+	Left          int64
+	Held          []Held
 	// Last is the range fetched last.
-	Last Range
-	// Err is why the latest fetch failed, if it did.
+	Last Fetched
+	// Err is why the latest fetch failed or gave nothing, if so.
 	Err error
 }
 
@@ -151,7 +146,12 @@ func (b *Buffer) Stats() Stats {
 	used := min(w.taken.Load(), w.size)
 	held := slices.Clone(b.stock)
 	held.take(used, nil)
-	return Stats{Issued: b.issued + used, Left: held.left(), Held: held, Last: b.fetches.last, Err: b.fetches.err}
+	f := &b.fetches
+	stats := Stats{Issued: b.issued + used, Asked: b.issued + used + b.refused, Left: held.left(), Held: held, Last: f.last, Err: f.err}
+	if f.err == nil && f.latest.Exhausted != nil && f.latest.Len()+f.latest.Room == 0 {
+		stats.Err = f.latest.Exhausted()
+	}
+	return stats
 }
 
 // lock takes the lock and closes the window, after which stock is exact.
@@ -167,16 +167,16 @@ func (b *Buffer) lock() {
 // unlock starts the fetch that is due and opens a new window.
 func (b *Buffer) unlock() {
 	defer b.mu.Unlock()
-	untilPrefetch := b.stock.untilPrefetch()
-	if untilPrefetch == 0 || len(b.waiters) > 0 {
-		b.startFetch()
+	if !b.fetches.running && (len(b.waiters) > 0 || b.aheadDue() && b.refusal(1) == nil) {
+		b.fetches.running = true
+		go b.fetch()
 	}
 	if len(b.stock) == 0 {
 		return
 	}
 	current := b.stock[0]
 	size := current.End - current.Next
-	if untilPrefetch > 0 {
+	if untilPrefetch := b.stock.untilPrefetch(); untilPrefetch > 0 {
 		// One short, so that the caller who makes the fetch due starts it.
 		size = min(size, untilPrefetch-1)
 	}

@@ -11,22 +11,29 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/buffer"
 )
 
 // source gives adjoining ranges from 0 up, so that no ID has a reason to be dropped.
 type source struct {
-	end   int64
-	sizes []int64
+	end, last int64
+	delay     time.Duration
+	sizes     []int64
+}
+
+func (s *source) buffer(t *testing.T, least, most int64, strict bool) *buffer.Buffer {
+	return buffer.New(t.Context(), func(_ context.Context, demand buffer.Demand) (buffer.Fetched, error) {
+		time.Sleep(s.delay)
+		size := demand.Size(least, most, s.last-s.end)
+		s.end, s.sizes = s.end+size, append(s.sizes, size)
+		return buffer.Fetched{Range: buffer.Range{Start: s.end - size, End: s.end}, Room: s.last - s.end, Exhausted: func() error { return problem.Exhausted }}, nil
+	}, buffer.Options{Cover: time.Minute, Wait: time.Minute, Strict: strict})
 }
 
 func newBuffer(t *testing.T, least, most int64) (*buffer.Buffer, *source) {
-	s := &source{}
-	return buffer.New(t.Context(), func(_ context.Context, demand buffer.Demand) (buffer.Range, error) {
-		size := demand.Size(least, most)
-		s.end, s.sizes = s.end+size, append(s.sizes, size)
-		return buffer.Range{Start: s.end - size, End: s.end}, nil
-	}, buffer.Options{Cover: time.Minute, Wait: time.Minute}), s
+	s := &source{last: 1 << 62}
+	return s.buffer(t, least, most, false), s
 }
 
 // take takes count IDs and lets the fetch that it starts end.
@@ -52,7 +59,7 @@ func TestNoIDIsLostOrRepeatedAmongSinglesBatchesAndLeases(t *testing.T) {
 				case 1:
 					got[i], err = b.Take(t.Context(), 5, got[i])
 				case 2:
-					run, err = b.Lease(t.Context(), 20)
+					run, _, err = b.Run(t.Context(), 20, 1)
 					got[i] = append(got[i], run)
 				}
 				assert.NoError(t, err)
@@ -111,5 +118,82 @@ func TestNextAndTakeDoNotAllocate(t *testing.T) {
 			_, _ = b.Take(ctx, 1000, dst)
 		}))
 		assert.EqualValues(t, 1+101*1001, b.Stats().Issued)
+	})
+}
+
+func TestRequestThatCannotBeMetTakesNothingAndHindersNoSmallerOne(t *testing.T) {
+	for _, strict := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			s := &source{last: 1000}
+			b := s.buffer(t, 5, 5, strict)
+			for range 5 {
+				_, err := b.Take(t.Context(), 1001, nil)
+				require.ErrorIs(t, err, problem.Exhausted)
+				time.Sleep(300 * time.Millisecond)
+			}
+			assert.Zero(t, s.end)
+			assert.EqualValues(t, 5005, b.Stats().Asked)
+			take(t, b, 1000)
+		})
+	}
+}
+
+func TestRunIsCutToWhatIsLeftOnlyDownToItsLeast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := (&source{last: 130}).buffer(t, 10, 10, false)
+		take(t, b, 1)
+		_, _, err := b.Run(t.Context(), 130, 130)
+		require.ErrorIs(t, err, problem.Exhausted)
+		run, _, err := b.Run(t.Context(), 130, 1)
+		assert.Equal(t, buffer.Range{Start: 1, End: 130}, run, err)
+		_, _, err = b.Run(t.Context(), 130, 1)
+		assert.ErrorIs(t, err, problem.Exhausted)
+	})
+}
+
+func TestStrictCallersWhoArriveDuringAFetchShareTheNextOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &source{last: 1000, delay: 10 * time.Millisecond}
+		b := s.buffer(t, 100, 100, true)
+		var callers sync.WaitGroup
+		for i := range int64(64) {
+			callers.Go(func() {
+				run, _, err := b.Run(t.Context(), 2, 2)
+				assert.Equal(t, buffer.Range{Start: 2 * i, End: 2*i + 2}, run, err)
+			})
+			synctest.Wait()
+		}
+		callers.Wait()
+		time.Sleep(time.Second)
+		assert.Equal(t, []int64{2, 126}, s.sizes, "nothing is taken ahead")
+	})
+}
+
+func TestStrictCallerGetsNoIDFromAFetchThatBeganBeforeItArrived(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := (&source{last: 1000, delay: time.Second}).buffer(t, 100, 100, true)
+		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		_, err := b.Next(impatient)
+		require.ErrorIs(t, err, problem.Unavailable)
+		id, err := b.Next(t.Context())
+		assert.EqualValues(t, 1, id, err)
+	})
+}
+
+func TestStrictRequestWithoutRoomIsExhaustedAndASmallerOneBesideItIsServed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := (&source{last: 10, delay: 10 * time.Millisecond}).buffer(t, 1, 1, true)
+		var callers sync.WaitGroup
+		for _, request := range []struct{ count, end int64 }{{1, 1}, {5, 6}, {5, 0}, {4, 10}} {
+			callers.Go(func() {
+				run, _, err := b.Run(t.Context(), request.count, request.count)
+				if assert.Equal(t, request.end, run.End); request.end == 0 {
+					assert.ErrorIs(t, err, problem.Exhausted)
+				}
+			})
+			synctest.Wait()
+		}
+		callers.Wait()
 	})
 }

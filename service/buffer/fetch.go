@@ -10,47 +10,71 @@ import (
 const (
 	firstPause   = 20 * time.Millisecond
 	longestPause = 500 * time.Millisecond
-	// refusalLife is how long a lasting refusal answers for the source, so that
-	// callers of an exhausted tag do not each cost a transaction.
-	refusalLife = 500 * time.Millisecond
+	// answerLife is how long a lasting refusal, or the room that is left, answers
+	// for the source. So callers of an exhausted tag do not each cost a transaction.
+	answerLife = 500 * time.Millisecond
 )
+
+// Fetched is a source's answer.
+type Fetched struct {
+	// Range is empty if the demand's size was 0.
+	Range
+	Date Date
+	// Room is how many IDs the source has left, and Exhausted the refusal for a
+	// caller who needs more.
+	Room      int64
+	Exhausted func() error
+}
+
+// Date is the period that a range belongs to, and the time when it was taken.
+type Date struct {
+	Period int64
+	At     time.Time
+}
 
 // fetchState is what a buffer remembers of its fetches.
 type fetchState struct {
 	running bool
 	allowed Range // for the attempt in flight
-	err     error
 
-	refusal   error
-	refusedAt time.Time
+	// latest and err are the source's latest answer, given at answeredAt.
+	latest     Fetched
+	err        error
+	answeredAt time.Time
+	// failingSince is the start of the failures that err is the latest of.
+	failingSince time.Time
 
-	last       Range
+	last       Fetched   // the latest that was not empty
 	lastAt     time.Time // when last was asked for
 	lastIssued int64     // the buffer's count at that time
 }
 
-// refusal returns why the source need not be asked just now, if it need not.
-func (b *Buffer) refusal() error {
-	if b.closed != nil {
+// refusal returns why asking the source just now would not bring count IDs, if
+// that is known.
+func (b *Buffer) refusal(count int64) error {
+	switch f := &b.fetches; {
+	case b.closed != nil:
 		return b.closed
-	}
-	if f := &b.fetches; f.refusal != nil && time.Since(f.refusedAt) < refusalLife {
-		return f.refusal
+	case f.err == nil && count <= f.latest.Room, time.Since(f.answeredAt) >= answerLife:
+		return nil
+	case f.err == nil:
+		return f.latest.Exhausted()
+	case !problem.Retryable(f.err):
+		return f.err
 	}
 	return nil
 }
 
-func (b *Buffer) startFetch() {
-	if !b.fetches.running && b.refusal() == nil {
-		b.fetches.running = true
-		go b.fetch()
-	}
+// fetchDue reports whether callers wait, or the next range is to be fetched ahead.
+func (b *Buffer) fetchDue() bool { return len(b.waiters) > 0 || b.aheadDue() }
+
+func (b *Buffer) aheadDue() bool {
+	return !b.options.Strict && (b.warmed || b.issued > 0) && b.stock.untilPrefetch() == 0
 }
 
-// fetch asks the source until it gives a range or a lasting refusal.
+// fetch asks the source until that answers, or nothing is due any more.
 func (b *Buffer) fetch() {
-	began := time.Now()
-	for pause := firstPause; !b.attempt(began); pause = min(2*pause, longestPause) {
+	for pause := firstPause; !b.attempt(); pause = min(2*pause, longestPause) {
 		select {
 		case <-time.After(pause):
 		case <-b.ctx.Done():
@@ -59,18 +83,14 @@ func (b *Buffer) fetch() {
 }
 
 // attempt asks the source once, and reports whether the fetch is over.
-func (b *Buffer) attempt(began time.Time) bool {
+func (b *Buffer) attempt() bool {
 	f := &b.fetches
 	b.lock()
-	askedAt, issued := time.Now(), b.issued
-	demand := Demand{Need: b.need(), Want: b.options.First}
-	if f.last.Len() > 0 {
-		demand.Want = nextStep(f.last.Len(), issued-f.lastIssued, askedAt.Sub(f.lastAt), b.options.Cover)
-	}
-	f.allowed = Range{0, math.MaxInt64}
-	closed := b.closed != nil
+	askedAt, issued, demand := time.Now(), b.issued, b.demand()
+	f.allowed, f.running = Range{0, math.MaxInt64}, b.closed == nil && b.fetchDue()
+	due := f.running
 	b.unlock()
-	if closed {
+	if !due {
 		return true
 	}
 
@@ -78,28 +98,46 @@ func (b *Buffer) attempt(began time.Time) bool {
 
 	b.lock()
 	defer b.unlock()
-	f.err = err
+	if err != nil && (f.err == nil || askedAt.Sub(f.answeredAt) > b.options.Wait) {
+		f.failingSince = askedAt
+	}
+	f.latest, f.err, f.answeredAt = fetched, err, time.Now()
 	switch {
 	case b.closed != nil:
 	case err == nil:
-		f.last, f.lastAt, f.lastIssued = fetched, askedAt, issued
-		b.stock = append(b.stock, Held{fetched, fetched.Start})
-		b.stock.restrict(f.allowed)
-		b.serveWaiters()
+		if fetched.Len() > 0 {
+			f.last, f.lastAt, f.lastIssued = fetched, askedAt, issued
+			b.stock = append(b.stock, Held{fetched.Range, fetched.Start})
+			b.stock.restrict(f.allowed)
+		}
 	case b.ctx.Err() != nil:
 		b.closed = err
-		b.failWaiters(err)
-	case !problem.Passing(err):
-		f.refusal, f.refusedAt = err, time.Now()
-		b.failWaiters(err)
-	default:
+	case problem.Retryable(err):
 		// Waiters ride out a short failure. In a long one they are better off
 		// hearing of it soon and trying another node.
-		if time.Since(began) >= b.options.Wait {
+		if time.Since(f.failingSince) >= b.options.Wait {
 			b.failWaiters(err)
 		}
 		return false
 	}
+	if b.answerWaiters(); b.options.Strict {
+		b.stock = nil
+	}
 	f.running = false
 	return true
+}
+
+// demand returns what to ask of the source, and notes who was waiting by then.
+func (b *Buffer) demand() Demand {
+	b.dropGone()
+	f := &b.fetches
+	d := Demand{ForCallers: b.issued > 0 || len(b.waiters) > 0, held: b.stock.left(), want: b.options.First, ahead: b.aheadDue(), exact: b.options.Strict}
+	if f.last.Len() > 0 {
+		d.want = nextStep(f.last.Len(), b.issued-f.lastIssued, time.Since(f.lastAt), b.options.Cover)
+	}
+	d.requests = make([]request, len(b.waiters))
+	for i, w := range b.waiters {
+		d.requests[i], w.asked = w.request, true
+	}
+	return d
 }

@@ -65,6 +65,14 @@ func (s stock) firstRun(n int64) (start int64, found bool) {
 	return 0, false
 }
 
+// leadingRun returns how many of the first IDs are consecutive.
+func (s stock) leadingRun() (n int64) {
+	for i := 0; i < len(s) && s[i].Next == s[0].Next+n; i++ {
+		n += s[i].End - s[i].Next
+	}
+	return n
+}
+
 // restrict drops every ID outside allowed.
 func (s *stock) restrict(allowed Range) {
 	kept := (*s)[:0]

@@ -16,16 +16,33 @@ const (
 
 // Demand is what a buffer asks of its source.
 type Demand struct {
-	// Need is what waiting callers have asked for.
-	Need int64
-	// Want is the size that would hold the cover's worth of the recent rate.
-	// The source may hold it within limits of its own.
-	Want int64
+	// ForCallers is false for a buffer that is only being warmed.
+	ForCallers bool
+
+	requests []request
+	held     int64
+	// want is the size that would hold the cover's worth of the recent rate.
+	want int64
+	// ahead is set if a range is due whether or not anyone waits, and exact if
+	// nothing may be taken ahead.
+	ahead, exact bool
 }
 
-// Size returns Want held within least and most, or Need if that is more.
-func (d Demand) Size(least, most int64) int64 {
-	return max(d.Need, min(max(d.Want, least), most), 1)
+// Size returns how many of the room's IDs to fetch: what is wanted, held within
+// least and most, or what callers wait for if that is more. A request that
+// cannot be met whole counts for nothing, so the size may be 0.
+func (d Demand) Size(least, most, room int64) int64 {
+	// What is held does not lessen the need, as others may take it meanwhile.
+	var need int64
+	for _, r := range d.requests {
+		if need+r.least-d.held <= room {
+			need += r.count
+		}
+	}
+	if d.exact || need == 0 && !d.ahead {
+		return need
+	}
+	return min(max(need, min(max(d.want, least), most), 1), room)
 }
 
 // nextStep sizes a range, given the size of the last one and how many IDs were

@@ -2,127 +2,125 @@ package buffer
 
 import (
 	"context"
-	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/frond-id/frond/problem"
 )
 
+// request is for count IDs, or for as few as least if the source has no more.
+type request struct{ count, least int64 }
+
 // waiter is a caller whom the window could not serve.
 type waiter struct {
-	count       int64
+	request
 	consecutive bool
+	// asked is set once a fetch has begun after the waiter arrived.
+	asked bool
+	gone  bool
 
 	done   chan struct{}
 	ranges []Range
+	date   Date
 	err    error
-	gone   bool
 }
 
-// takeLocked serves w from stock, or waits for the fetch in flight. A waiter
-// for many IDs does not hold up a later one whom the stock can serve.
-func (b *Buffer) takeLocked(ctx context.Context, w *waiter) ([]Range, error) {
+// await answers w at once if it can, and else waits for a fetch. A waiter for
+// many IDs does not hold up a later one whom the stock can serve.
+func (b *Buffer) await(ctx context.Context, w *waiter) error {
 	b.lock()
-	switch refusal := b.refusal(); {
-	case b.serve(w):
-	case refusal != nil:
-		b.refuse(w, refusal)
-	default:
+	if !b.answer(w) {
 		w.done = make(chan struct{})
 		b.waiters = append(b.waiters, w)
 	}
 	b.unlock()
 	if w.done == nil {
-		return w.ranges, w.err
+		return w.err
 	}
 
 	timeout := time.NewTimer(b.options.Wait)
 	defer timeout.Stop()
 	select {
 	case <-w.done:
-		return w.ranges, w.err
+		return w.err
 	case <-timeout.C:
 	case <-ctx.Done():
 	}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	w.gone = true
-	switch {
-	case w.ranges != nil:
-		return w.ranges, nil
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case b.fetches.err != nil:
-		return nil, b.fetches.err
+	if w.gone = true; w.ranges != nil || w.err != nil {
+		return w.err
 	}
-	return nil, problem.New(problem.Unavailable, "no IDs are buffered, and no new range came within %s; try again, or try another node", b.options.Wait)
+	if b.refused += w.count; b.fetches.err != nil {
+		return b.fetches.err
+	}
+	return problem.New(problem.Unavailable, "this node holds too few IDs of the tag, and the database gave none in time; try again, or try another node")
 }
 
-// serve gives w its IDs if the stock has them.
-func (b *Buffer) serve(w *waiter) bool {
+// answer serves or refuses w, and reports false if only a fetch can tell which.
+func (b *Buffer) answer(w *waiter) bool {
+	// Only a transaction that began after a caller arrived puts its IDs above all
+	// that any node had returned by then.
+	if (w.asked || !b.options.Strict) && b.serve(w, w.count) {
+		return true
+	}
+	short := max(w.least-b.stock.left(), 1)
+	if b.options.Strict {
+		short = w.least
+	}
+	refusal := b.refusal(short)
+	if refusal == nil {
+		return false
+	}
+	if w.least == w.count || b.fetches.err != nil || !b.serve(w, max(b.stock.leadingRun(), w.least)) {
+		w.err, b.refused = refusal, b.refused+w.count
+	}
+	return true
+}
+
+// serve gives w count IDs if the stock has them.
+func (b *Buffer) serve(w *waiter, count int64) bool {
 	if w.consecutive {
-		start, found := b.stock.firstRun(w.count)
+		start, found := b.stock.firstRun(count)
 		if !found {
 			return false
 		}
 		if start != b.stock[0].Next {
 			b.stock.restrict(Range{start, math.MaxInt64})
 		}
-	} else if b.stock.left() < w.count {
+	} else if b.stock.left() < count {
 		return false
 	}
-	w.ranges = b.stock.take(w.count, nil)
-	b.issued += w.count
+	w.ranges, w.date = b.stock.take(count, nil), b.fetches.last.Date
+	b.issued += count
 	return true
 }
 
-// refuse fails w, except that a lease of an exhausted source gets what is left.
-func (b *Buffer) refuse(w *waiter, reason error) {
-	if w.consecutive && len(b.stock) > 0 && errors.Is(reason, problem.Exhausted) {
-		for len(b.stock) > 0 && (w.ranges == nil || w.ranges[0].End == b.stock[0].Next) {
-			n := b.stock[0].End - b.stock[0].Next
-			w.ranges = b.stock.take(n, w.ranges)
-			b.issued += n
-		}
-		return
-	}
-	w.err = reason
-}
-
-// serveWaiters serves, in order of arrival, everyone whom the stock can.
-func (b *Buffer) serveWaiters() {
-	var unserved []*waiter
+// answerWaiters answers, in order of arrival, everyone who can be.
+func (b *Buffer) answerWaiters() {
+	b.dropGone()
+	var unanswered []*waiter
 	for _, w := range b.waiters {
-		switch {
-		case w.gone:
-		case b.serve(w):
+		if b.answer(w) {
 			close(w.done)
-		default:
-			unserved = append(unserved, w)
+		} else {
+			unanswered = append(unanswered, w)
 		}
 	}
-	b.waiters = unserved
+	b.waiters = unanswered
 }
 
 func (b *Buffer) failWaiters(reason error) {
+	b.dropGone()
 	for _, w := range b.waiters {
-		if !w.gone {
-			b.refuse(w, reason)
-			close(w.done)
-		}
+		w.err, b.refused = reason, b.refused+w.count
+		close(w.done)
 	}
 	b.waiters = nil
 }
 
-// need returns how many IDs the waiters ask for. It ignores the stock, which
-// other callers may have taken by the time the range arrives.
-func (b *Buffer) need() (n int64) {
-	for _, w := range b.waiters {
-		if !w.gone {
-			n += w.count
-		}
-	}
-	return n
+func (b *Buffer) dropGone() {
+	b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool { return w.gone })
 }

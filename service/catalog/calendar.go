@@ -16,16 +16,15 @@ const periodsKept = 3
 
 // period is the buffer of one date.
 type period struct {
-	id      format.Period
-	buffer  *buffer.Buffer
-	printer *format.Printer
+	id     format.Period
+	buffer *buffer.Buffer
 }
 
 // calendar gives a formatted tag the buffer for the date on the clock. Each
 // date has a counter of its own, so the clock may go either way.
 type calendar struct {
 	format    *format.Format
-	dated     bool
+	showsDate bool
 	now       func() time.Time
 	newBuffer func(p format.Period, first int64) *buffer.Buffer
 
@@ -35,41 +34,44 @@ type calendar struct {
 
 	mu      sync.Mutex
 	periods []*period // the most recently used first
-	dropped int64     // IDs issued by periods no longer kept
+	dropped tally     // of the periods no longer kept
 }
 
+// minute is how IDs are issued during one minute.
 type minute struct {
 	number int64
-	period *period
+	*period
+	printer *format.Printer
 }
 
-func newCalendar(f *format.Format, now func() time.Time, newBuffer func(format.Period, int64) *buffer.Buffer) *calendar {
-	c := &calendar{format: f, dated: f.PeriodAt(now()) != 0, now: now, newBuffer: newBuffer}
+func newCalendar(f *format.Format, showsDate bool, now func() time.Time, newBuffer func(format.Period, int64) *buffer.Buffer) *calendar {
+	c := &calendar{format: f, showsDate: showsDate, now: now, newBuffer: newBuffer}
 	c.turn(now())
 	return c
 }
 
-func (c *calendar) current() *period {
+func (c *calendar) current() *minute {
 	latest := c.latest.Load()
-	if !c.dated {
-		return latest.period
+	if !c.showsDate {
+		return latest
 	}
 	now := c.now()
 	if now.Unix()/60 == latest.number {
-		return latest.period
+		return latest
 	}
 	return c.turn(now)
 }
 
-func (c *calendar) turn(now time.Time) *period {
+func (c *calendar) turn(now time.Time) *minute {
 	p := c.at(now)
-	c.latest.Store(&minute{now.Unix() / 60, p})
-	return p
+	m := &minute{now.Unix() / 60, p, c.format.PrinterAt(p.id, now)}
+	c.latest.Store(m)
+	return m
 }
 
 // prepare stocks the period that will be current after lead.
 func (c *calendar) prepare(lead time.Duration) {
-	if current, next := c.current(), c.at(c.now().Add(lead)); next != current {
+	if current, next := c.current().period, c.at(c.now().Add(lead)); next != current {
 		next.buffer.Warm()
 	}
 }
@@ -87,11 +89,11 @@ func (c *calendar) at(t time.Time) *period {
 	// A new period has no rate of its own yet, and starts from the current one's.
 	var first int64
 	if latest := c.latest.Load(); latest != nil {
-		first = latest.period.buffer.Stats().Last.Len()
+		first = latest.buffer.Stats().Last.Len()
 	}
-	p := &period{id: id, buffer: c.newBuffer(id, first), printer: c.format.Printer(id)}
+	p := &period{id: id, buffer: c.newBuffer(id, first)}
 	if c.periods = slices.Insert(c.periods, 0, p); len(c.periods) > periodsKept {
-		c.dropped += c.periods[periodsKept].buffer.Stats().Issued
+		c.dropped.add(c.periods[periodsKept].buffer.Stats())
 		c.periods = slices.Delete(c.periods, periodsKept, len(c.periods))
 	}
 	return p
@@ -99,20 +101,20 @@ func (c *calendar) at(t time.Time) *period {
 
 // all returns the periods kept, the current one first.
 func (c *calendar) all() []*period {
-	current := c.current()
+	current := c.current().period
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	others := slices.DeleteFunc(slices.Clone(c.periods), func(p *period) bool { return p == current })
 	return append([]*period{current}, others...)
 }
 
-// issued returns how many IDs all periods have issued.
-func (c *calendar) issued() int64 {
+// total returns the tally of all periods.
+func (c *calendar) total() tally {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	total := c.dropped
 	for _, p := range c.periods {
-		total += p.buffer.Stats().Issued
+		total.add(p.buffer.Stats())
 	}
 	return total
 }

@@ -108,8 +108,9 @@ func TestStrictTagNeverTakesAnEarlierPeriodThoughTheDatabaseForgetsTheLaterOne(t
 	for _, standalone := range []bool{false, true} {
 		sim.Test(t, func(t *testing.T, c *sim.Cluster) {
 			if standalone {
-				c.Etcd = nil
+				c.Etcd, c.Standalone = nil, true
 			}
+			c.SetTime(at(t, "2027-03-01T23:59:30Z"))
 			c.AddTag("invoice", daily("UTC", true, false))
 			first := c.StartNode()
 			second := first
@@ -118,10 +119,12 @@ func TestStrictTagNeverTakesAnEarlierPeriodThoughTheDatabaseForgetsTheLaterOne(t
 			}
 			next(t, second, "invoice")
 			backup := c.Database.Backup()
-			c.Database.Clock.Jump(24 * time.Hour)
+			time.Sleep(time.Minute)
 			assert.EqualValues(t, 270302*perDay+1, next(t, first, "invoice"))
 
-			c.Database.Clock.Jump(-24 * time.Hour)
+			for _, clock := range []*sim.Clock{c.Database.Clock, second.Clock} {
+				clock.Jump(-24 * time.Hour)
+			}
 			c.Database.Rewind(backup)
 			assert.EqualValues(t, 270302*perDay+2, next(t, second, "invoice"))
 		})

@@ -27,23 +27,22 @@ type Store interface {
 	Digest(ctx context.Context) (string, error)
 	// EachName calls visit with the name of every tag.
 	EachName(ctx context.Context, visit func(string)) error
-	// Active returns the names of buffered tags fetched from in the last hour.
-	Active(ctx context.Context, limit int) ([]string, error)
-}
-
-// Allocator takes ranges.
-type Allocator interface {
-	Take(context.Context, segment.Order) (segment.Grant, error)
+	// Used returns the names of the tags that were lately buffered for callers.
+	Used(ctx context.Context, within time.Duration, limit int) ([]string, error)
 }
 
 // Options are the parts of a Catalog.
 type Options struct {
 	Store     Store
-	Allocator Allocator
+	Allocator *segment.Allocator
 	Cover     time.Duration
-	// Now is the wall clock, which dates formatted IDs.
-	Now func() time.Time
-	Log *zap.Logger
+	// Now dates buffered IDs. DatabaseTime dates strict ones, from a reading of
+	// the database's clock.
+	Now          func() time.Time
+	DatabaseTime func(read time.Time) time.Time
+	// Admit says why the node may issue nothing, or returns nil.
+	Admit func() error
+	Log   *zap.Logger
 }
 
 // Catalog holds the tags that this node has been asked for.
@@ -53,17 +52,15 @@ type Catalog struct {
 	inUse *xsync.Map[string, *entry]
 
 	loads singleflight.Group
-	// direct is the budget of lookups that go to the database unfiltered. Past
-	// it, a name must be in the index first.
-	direct *rate.Limiter
-	index  *nameIndex
+	flood floodGauge
+	index *nameIndex
 }
 
 // New returns a catalog whose background work ends with ctx.
 func New(ctx context.Context, options Options) *Catalog {
 	return &Catalog{
 		Options: options, ctx: ctx, inUse: xsync.NewMap[string, *entry](),
-		direct: rate.NewLimiter(2, 10), index: newNameIndex(options.Store),
+		flood: floodGauge{lookups: rate.NewLimiter(200, 200)}, index: newNameIndex(options.Store),
 	}
 }
 
@@ -96,66 +93,10 @@ func (c *Catalog) Consecutive(ctx context.Context, name string, count int64) (bu
 	return cold(ctx, c, name, func(ctx context.Context, e *entry) (buffer.Range, error) { return e.consecutive(ctx, count) })
 }
 
-// Lease hands over size consecutive IDs of a plain tag, or fewer where its
-// max_step or max_value says so.
+// Lease hands over size consecutive IDs of a plain tag, or fewer: no more than
+// its max_step or else a million, a hundredth of its space, and what it has left.
 func (c *Catalog) Lease(ctx context.Context, name string, size int64) (buffer.Range, error) {
 	return cold(ctx, c, name, func(ctx context.Context, e *entry) (buffer.Range, error) { return e.lease(ctx, size) })
-}
-
-// cold loads a tag and uses it, both within one wait for the store.
-func cold[T any](ctx context.Context, c *Catalog, name string, use func(context.Context, *entry) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, problem.StoreWait)
-	defer cancel()
-	e, err := c.load(ctx, name)
-	if err != nil {
-		var none T
-		return none, err
-	}
-	return use(ctx, e)
-}
-
-func (c *Catalog) load(ctx context.Context, name string) (*entry, error) {
-	if e, ok := c.inUse.Load(name); ok {
-		return e, nil
-	}
-	if tag.CheckName(name) != nil {
-		return nil, problem.UnknownTagNamed(name)
-	}
-	if !c.direct.Allow() {
-		if listed, err := c.index.has(ctx, name); err != nil {
-			return nil, err
-		} else if !listed {
-			return nil, problem.UnknownTagNamed(name)
-		}
-	}
-	loading := c.loads.DoChan(name, func() (any, error) {
-		tags, err := c.Store.Tags(c.ctx, []string{name})
-		if err != nil {
-			return nil, err
-		}
-		t, exists := tags[name]
-		if !exists {
-			return nil, problem.UnknownTagNamed(name)
-		}
-		return c.admit(t)
-	})
-	select {
-	case loaded := <-loading:
-		e, _ := loaded.Val.(*entry)
-		return e, loaded.Err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// admit returns the entry for t, making one if there is none.
-func (c *Catalog) admit(t tag.Tag) (*entry, error) {
-	e, err := newEntry(c, t)
-	if err != nil {
-		return nil, err
-	}
-	e, _ = c.inUse.LoadOrStore(t.Name, e)
-	return e, nil
 }
 
 // allocate takes a range for e, and retires e if its tag is gone.

@@ -60,7 +60,7 @@ func TestLockedTagDoesNotDelayAnother(t *testing.T) {
 func TestRangesStayWithinMaxStepAndAHundredthOfTheSpace(t *testing.T) {
 	for most, fields := range map[int64]tag.Fields{
 		50:  {Step: new(int64(10)), MaxStep: new(int64(50))},
-		999: {Format: &format.Spec{Digits: 5}},
+		499: {Format: &format.Spec{Digits: 5}},
 	} {
 		sim.Test(t, func(t *testing.T, c *sim.Cluster) {
 			c.AddTag("order", fields)
@@ -98,7 +98,7 @@ func TestUnknownTagsCostFewQueriesAndNoMemory(t *testing.T) {
 			}
 		}
 		assert.Less(t, heap()-before, int64(names*10), "bytes kept")
-		assert.Less(t, n.ToDatabase.Calls(sim.OpRead), 7*seconds)
+		assert.Less(t, n.ToDatabase.Calls(sim.OpRead), 300+5*seconds, "a burst, and then the index alone")
 		assert.Empty(t, n.Catalog.Usages())
 	})
 }
@@ -107,15 +107,15 @@ func TestNewTagWorksAmidUnknownOnesWithinASecondAndAtOnceWhereItWasAdded(t *test
 	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
 		adder, other := c.StartNode(), c.StartNode()
 		flood := func(n *sim.Node) {
-			for range 50 {
+			for range 500 {
 				_, err := n.Take("new", 1)
 				require.ErrorIs(t, err, problem.UnknownTag)
 			}
 		}
 		flood(other)
 		flood(adder)
-		_, err := adder.Admin.Add(t.Context(), "new", tag.Fields{})
-		require.NoError(t, err)
+		c.AddTag("new", tag.Fields{})
+		adder.Catalog.Added("new")
 		next(t, adder, "new")
 
 		time.Sleep(900 * time.Millisecond)
@@ -134,14 +134,14 @@ func TestRemovedTagStopsWithinFiveSecondsAndReturnsAboveItsOldIDs(t *testing.T) 
 		next(t, admin, "order")
 		old := next(t, other, "order")
 
-		require.NoError(t, admin.Admin.Remove(t.Context(), "order"))
+		require.NoError(t, c.Database.Store().Remove(t.Context(), "order"))
+		admin.Catalog.Removed("order")
 		for _, n := range []*sim.Node{admin, other} {
 			_, err := n.Take("order", 1)
 			assert.ErrorIs(t, err, problem.UnknownTag)
 			time.Sleep(5 * time.Second)
 		}
-		added, err := admin.Admin.Add(t.Context(), "order", tag.Fields{})
-		require.NoError(t, err)
+		added := c.AddTag("order", tag.Fields{})
 		assert.Greater(t, added.MaxID, old)
 		assert.Equal(t, added.MaxID, next(t, other, "order"))
 	})
@@ -153,8 +153,7 @@ func TestRaisedMaxIDDropsBufferedIDsWithinFiveSeconds(t *testing.T) {
 		admin, other := c.StartNode(), c.StartNode()
 		next(t, admin, "order")
 		next(t, other, "order")
-		_, err := admin.Admin.Change(t.Context(), "order", tag.Fields{MaxID: new(int64(1e6))})
-		require.NoError(t, err)
+		change(t, c, admin, tag.Fields{MaxID: new(int64(1e6))})
 		assert.GreaterOrEqual(t, next(t, admin, "order"), int64(1e6))
 		time.Sleep(5 * time.Second)
 		assert.GreaterOrEqual(t, next(t, other, "order"), int64(1e6))
@@ -166,10 +165,9 @@ func TestLoweredMaxValueDropsTheBufferedIDsAboveIt(t *testing.T) {
 		c.AddTag("order", tag.Fields{})
 		n := c.StartNode()
 		next(t, n, "order")
-		_, err := n.Admin.Change(t.Context(), "order", tag.Fields{MaxValue: new(int64(2))})
-		require.NoError(t, err)
+		change(t, c, n, tag.Fields{MaxValue: new(int64(2))})
 		assert.EqualValues(t, 2, next(t, n, "order"))
-		_, err = n.Take("order", 1)
+		_, err := n.Take("order", 1)
 		assert.ErrorIs(t, err, problem.Exhausted)
 	})
 }
@@ -189,7 +187,8 @@ func TestRewoundRowOfATagInUseIsHealedWithoutARequest(t *testing.T) {
 func TestRewoundRowOfAnExhaustedTagIsHealedOnce(t *testing.T) {
 	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
 		c.AddTag("seat", tag.Fields{MaxValue: new(int64(3))})
-		n, backup := c.StartNode(), c.Database.Backup()
+		n := c.StartNode()
+		backup := c.Database.Backup()
 		_, err := n.Take("seat", 3)
 		require.NoError(t, err)
 		time.Sleep(time.Second)

@@ -1,79 +1,91 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/buffer"
 	"github.com/frond-id/frond/service/format"
 	"github.com/frond-id/frond/service/idtext"
 	"github.com/frond-id/frond/service/segment"
-	"github.com/frond-id/frond/service/strict"
 	"github.com/frond-id/frond/service/tag"
 )
 
+// usualLease bounds a lease of a tag whose max_step is not larger.
+const usualLease = 1_000_000
+
 // entry is a tag in use. Exactly one of plain, strict and calendar issues its IDs.
 type entry struct {
-	plain    *buffer.Buffer
-	strict   *strict.Group
-	calendar *calendar
+	plain, strict *buffer.Buffer
+	calendar      *calendar
 
 	tag    atomic.Pointer[tag.Tag]
 	format *format.Format // nil for bare numbers
 
 	mu    sync.Mutex
 	usage usage
+	// lastRead is the counter in use, as upkeep found it.
+	lastRead *counterState
+	// prepared is the period that was last given a ceiling ahead of its use, and
+	// for what size of range. Only upkeep uses it.
+	prepared struct {
+		period format.Period
+		usual  int64
+	}
+}
+
+type counterState struct {
+	period          format.Period
+	maxID, headroom int64
 }
 
 func newEntry(c *Catalog, t tag.Tag) (*entry, error) {
+	if t.Flaw != "" {
+		return nil, segment.Flawed(t)
+	}
 	e := &entry{usage: newUsage()}
 	e.tag.Store(&t)
 	if t.Formatted() {
 		var err error
-		if e.format, err = formatOf(t); err != nil {
-			return nil, err
+		if e.format, err = format.New(t.Format, []byte(t.Key)); err != nil {
+			return nil, problem.New(problem.Unavailable, "the row of tag %q in frond_tag is damaged: %s", t.Name, err).ForOperator()
 		}
 	}
 	switch {
 	case t.Strict:
-		e.strict = c.newGroup(e)
+		e.strict = c.newBuffer(e, 0, 0)
 	case t.Formatted():
-		e.calendar = newCalendar(e.format, c.Now, func(p format.Period, first int64) *buffer.Buffer { return c.newBuffer(e, p, first) })
+		e.calendar = newCalendar(e.format, t.Format.ShowsDate(), c.Now, func(p format.Period, first int64) *buffer.Buffer { return c.newBuffer(e, p, first) })
 	default:
 		e.plain = c.newBuffer(e, 0, 0)
 	}
 	return e, nil
 }
 
-func formatOf(t tag.Tag) (*format.Format, error) {
-	f, err := format.New(t.Format, []byte(t.Key))
-	if err != nil {
-		return nil, problem.New(problem.Unavailable, "the row of tag %q in frond_tag is damaged: %s", t.Name, err).ForOperator()
-	}
-	return f, nil
-}
-
 func (c *Catalog) newBuffer(e *entry, period format.Period, first int64) *buffer.Buffer {
-	source := func(ctx context.Context, demand buffer.Demand) (buffer.Range, error) {
-		grant, err := c.allocate(ctx, e, segment.Order{Period: period, Size: func(t tag.Tag, room int64) int64 {
-			return min(demand.Size(t.Step, t.LargestRange()), room)
-		}})
-		return grant.Range, err
-	}
-	return buffer.New(c.ctx, source, buffer.Options{Cover: c.Cover, Wait: problem.StoreWait, First: first})
-}
-
-func (c *Catalog) newGroup(e *entry) *strict.Group {
-	return strict.NewGroup(c.ctx, func(ctx context.Context, size func(room int64) int64) (segment.Grant, error) {
-		order := segment.Order{Size: func(_ tag.Tag, room int64) int64 { return size(room) }}
-		if e.tag.Load().Dated() {
-			order.PeriodAt = e.format.PeriodAt
+	kind := e.tag.Load().Kind
+	exhausted := func() error { return e.tag.Load().Exhausted() }
+	source := func(ctx context.Context, demand buffer.Demand) (buffer.Fetched, error) {
+		order := segment.Order{Period: period, ForCallers: demand.ForCallers, Size: func(t tag.Tag, room int64) int64 {
+			return demand.Size(t.Step, t.LargestRange(), room)
+		}}
+		var at time.Time
+		if kind.Strict && kind.Format.ShowsDate() {
+			order.PeriodAt = func(read time.Time) format.Period {
+				at = c.DatabaseTime(read)
+				return e.format.PeriodAt(at)
+			}
 		}
-		return c.allocate(ctx, e, order)
-	})
+		grant, err := c.allocate(ctx, e, order)
+		return buffer.Fetched{Range: grant.Range, Date: buffer.Date{Period: int64(grant.Period), At: at}, Room: grant.Room, Exhausted: exhausted}, err
+	}
+	return buffer.New(c.ctx, source, buffer.Options{Cover: c.Cover, Wait: problem.StoreWait, First: first, Strict: kind.Strict})
 }
 
 func (e *entry) appendNext(ctx context.Context, dst []byte) ([]byte, error) {
@@ -85,12 +97,12 @@ func (e *entry) appendNext(ctx context.Context, dst []byte) ([]byte, error) {
 		}
 		return strconv.AppendInt(dst, id, 10), nil
 	case e.calendar != nil:
-		p := e.calendar.current()
-		counter, err := p.buffer.Next(ctx)
+		now := e.calendar.current()
+		counter, err := now.buffer.Next(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return p.printer.Append(dst, counter), nil
+		return now.printer.Append(dst, counter), nil
 	}
 	batch, err := e.take(ctx, 1)
 	if err != nil {
@@ -101,38 +113,47 @@ func (e *entry) appendNext(ctx context.Context, dst []byte) ([]byte, error) {
 
 func (e *entry) take(ctx context.Context, count int64) (idtext.Batch, error) {
 	switch {
-	case e.plain != nil:
-		ranges, err := e.plain.Take(ctx, count, nil)
+	case e.format == nil:
+		ranges, err := e.numbers(ctx, count, nil)
 		return &idtext.Decimal{Ranges: ranges}, err
 	case e.calendar != nil:
-		p := e.calendar.current()
-		ranges, err := p.buffer.Take(ctx, count, nil)
-		return p.printer.Batch(ranges), err
+		now := e.calendar.current()
+		ranges, err := now.buffer.Take(ctx, count, nil)
+		return now.printer.Batch(ranges), err
 	}
-	grant, err := e.strict.Take(ctx, count)
-	if e.format == nil {
-		return &idtext.Decimal{Ranges: idtext.Cursor{grant.Range}}, err
+	run, date, err := e.strict.Run(ctx, count, count)
+	if err != nil {
+		return nil, err
 	}
-	return e.format.Printer(grant.Period).Batch(idtext.Cursor{grant.Range}), err
+	return e.format.PrinterAt(format.Period(date.Period), date.At).Batch(idtext.Cursor{run}), nil
+}
+
+// integers returns the buffer of a tag that has no format.
+func (e *entry) integers() (*buffer.Buffer, error) {
+	switch {
+	case e.plain != nil:
+		return e.plain, nil
+	case e.format == nil:
+		return e.strict, nil
+	}
+	return nil, problem.New(problem.Conflict, "tag %q has a format, so its IDs are not integers", e.tag.Load().Name)
 }
 
 func (e *entry) numbers(ctx context.Context, count int64, dst []buffer.Range) ([]buffer.Range, error) {
-	if e.plain != nil {
-		return e.plain.Take(ctx, count, dst)
+	b, err := e.integers()
+	if err != nil {
+		return dst, err
 	}
-	run, err := e.consecutive(ctx, count)
-	return append(dst, run), err
+	return b.Take(ctx, count, dst)
 }
 
 func (e *entry) consecutive(ctx context.Context, count int64) (buffer.Range, error) {
-	switch {
-	case e.format != nil:
-		return buffer.Range{}, problem.New(problem.Conflict, "tag %q has a format, so its IDs are not integers", e.tag.Load().Name)
-	case e.plain != nil:
-		return e.plain.Lease(ctx, count)
+	b, err := e.integers()
+	if err != nil {
+		return buffer.Range{}, err
 	}
-	grant, err := e.strict.Take(ctx, count)
-	return grant.Range, err
+	run, _, err := b.Run(ctx, count, count)
+	return run, err
 }
 
 func (e *entry) lease(ctx context.Context, size int64) (buffer.Range, error) {
@@ -140,29 +161,28 @@ func (e *entry) lease(ctx context.Context, size int64) (buffer.Range, error) {
 	if e.plain == nil {
 		return buffer.Range{}, problem.New(problem.Conflict, "tag %q is %s, and only plain tags lease ranges; use the get route with count", t.Name, t.Label())
 	}
-	if t.MaxStep > 0 {
-		size = min(size, t.MaxStep)
-	}
-	return e.plain.Lease(ctx, size)
+	run, _, err := e.plain.Run(ctx, min(size, cmp.Or(t.MaxStep, usualLease), max(t.Space()/100, 1)), 1)
+	return run, err
 }
 
 // periods returns the entry's buffers, the one in use first.
 func (e *entry) periods() []*period {
-	switch {
-	case e.plain != nil:
-		return []*period{{buffer: e.plain}}
-	case e.calendar != nil:
+	if e.calendar != nil {
 		return e.calendar.all()
 	}
-	return nil
+	return []*period{{buffer: cmp.Or(e.plain, e.strict)}}
 }
 
 // follow takes over what the database now says of the tag.
 func (e *entry) follow(t tag.Tag) {
-	if old := e.tag.Swap(&t); old.Floor == t.Floor && old.Last() == t.Last() {
+	if old := e.tag.Swap(&t); old.Floor == t.Floor && old.FloorPeriod == t.FloorPeriod && old.Last() == t.Last() {
 		return
 	}
 	for _, p := range e.periods() {
-		p.buffer.Restrict(buffer.Range{Start: t.Floor, End: t.Last() + 1})
+		allowed := buffer.Range{Start: t.FloorOf(p.id), End: t.Last() + 1}
+		if t.Strict { // it holds nothing, and must only forget how much room it had
+			allowed = buffer.Range{End: math.MaxInt64}
+		}
+		p.buffer.Restrict(allowed)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/puzpuzpuz/xsync/v4"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/frond-id/frond/problem"
 )
@@ -21,7 +22,7 @@ const indexLife = 500 * time.Millisecond
 type nameIndex struct {
 	store      Store
 	seed       maphash.Seed
-	refreshing chan struct{} // a lock
+	refreshing *semaphore.Weighted
 	latest     atomic.Pointer[snapshot]
 	// added holds the names that this node has just added, until the latest
 	// snapshot must have them.
@@ -43,7 +44,7 @@ func (s *snapshot) answers(arrived time.Time) bool {
 }
 
 func newNameIndex(store Store) *nameIndex {
-	index := &nameIndex{store: store, seed: maphash.MakeSeed(), refreshing: make(chan struct{}, 1), added: xsync.NewMap[string, struct{}]()}
+	index := &nameIndex{store: store, seed: maphash.MakeSeed(), refreshing: semaphore.NewWeighted(1), added: xsync.NewMap[string, struct{}]()}
 	index.latest.Store(&snapshot{})
 	return index
 }
@@ -59,16 +60,14 @@ func (x *nameIndex) has(ctx context.Context, name string) (bool, error) {
 	}
 	s, arrived := x.latest.Load(), time.Now()
 	if !s.answers(arrived) {
-		select {
-		case x.refreshing <- struct{}{}:
-		case <-ctx.Done():
-			return false, ctx.Err()
+		if err := x.refreshing.Acquire(ctx, 1); err != nil {
+			return false, err
 		}
 		if s = x.latest.Load(); !s.answers(arrived) {
 			s = x.read(ctx, s)
 			x.latest.Store(s)
 		}
-		<-x.refreshing
+		x.refreshing.Release(1)
 	}
 	_, found := slices.BinarySearch(s.hashes, maphash.String(x.seed, name))
 	return found, s.err

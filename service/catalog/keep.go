@@ -3,15 +3,12 @@ package catalog
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/buffer"
 	"github.com/frond-id/frond/service/segment"
-	"github.com/frond-id/frond/service/tag"
 )
 
 const (
@@ -20,121 +17,103 @@ const (
 	followInterval = 2500 * time.Millisecond
 	followBatch    = 1000
 	// idleLife is how long an unused tag keeps its memory and its ranges.
-	idleLife      = 24 * time.Hour
-	mostPreloaded = 1000
-	// preloadPause spreads the start-up fetches, so that they leave the stores
-	// to tags that callers are waiting for.
-	preloadPause = 5 * time.Millisecond
+	idleLife = 24 * time.Hour
 )
 
 // Keep keeps the tags in use in step with the database, until ctx ends.
 func (c *Catalog) Keep(ctx context.Context) {
-	ticker := time.NewTicker(followInterval)
-	defer ticker.Stop()
-	for {
+	for ticks := time.Tick(followInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
-			c.follow(ctx, c.tend())
+		case <-ticks:
+			for batch := range slices.Chunk(c.tend(), followBatch) {
+				if !c.follow(ctx, batch) {
+					break
+				}
+			}
 		}
 	}
 }
 
-// tended is an entry and the end of the last range that it had fetched.
+// tended is an entry, its counter in use, and the range that it had last fetched of that.
 type tended struct {
 	*entry
-	fetchedEnd int64
+	counter segment.Counter
+	last    buffer.Range
 }
 
 // tend does the upkeep that waits for no answer from the database, and returns the
 // entries still in use.
-func (c *Catalog) tend() map[string]tended {
-	entries := make(map[string]tended, c.inUse.Size())
+func (c *Catalog) tend() []tended {
+	refusal, entries := c.Admit(), make([]tended, 0, c.inUse.Size())
 	for name, e := range c.inUse.Range {
 		usage := e.report()
-		if usage.idle > idleLife {
+		switch {
+		case refusal != nil:
+			c.retire(e, refusal)
+			continue
+		case usage.idle > idleLife:
 			c.forget(e)
 			continue
-		}
-		// A buffer that was refused would ask again only when it ran dry.
-		if usage.Err != nil && usage.Buffered > 0 && !errors.Is(usage.Err, problem.Exhausted) {
+		case usage.Err != nil && usage.Buffered > 0 && !errors.Is(usage.Err, problem.Exhausted):
+			// A buffer that was refused would ask again only when it ran dry.
 			e.periods()[0].buffer.Warm()
 		}
-		if e.calendar != nil {
+		if e.calendar != nil && usage.Issued > 0 {
 			// From now on an outage as long as the cover may span midnight.
 			e.calendar.prepare(min(max(c.Cover, time.Minute), 12*time.Hour))
 		}
-		entries[name] = tended{e, usage.fetchedEnd}
+		entries = append(entries, tended{e, segment.Counter{Tag: name, Period: usage.period}, usage.last})
 	}
 	return entries
 }
 
-// follow reads the tags of entries again. While the database is away they stay
-// as they are.
-func (c *Catalog) follow(ctx context.Context, entries map[string]tended) {
-	for names := range slices.Chunk(slices.Sorted(maps.Keys(entries)), followBatch) {
-		tags, err := c.Store.Tags(ctx, names)
-		if err != nil {
-			return
-		}
-		for _, name := range names {
-			e := entries[name]
-			t, exists := tags[name]
-			if !exists || t.Kind != e.tag.Load().Kind {
-				c.retire(e.entry, problem.UnknownTagNamed(name))
+// follow reads the entries' rows again, and reports whether it could. While the
+// database is away they stay as they are.
+func (c *Catalog) follow(ctx context.Context, entries []tended) bool {
+	counters := make([]segment.Counter, len(entries))
+	for i, e := range entries {
+		counters[i] = e.counter
+	}
+	rows, err := c.Allocator.Peek(ctx, counters)
+	if err != nil {
+		return false
+	}
+	for _, e := range entries {
+		row, exists := rows[e.counter]
+		switch {
+		case exists && row.Flaw != "": // its buffers serve, and its fetches say what is wrong
+			continue
+		case exists && row.Kind == e.tag.Load().Kind:
+			e.follow(row.Tag)
+			e.mu.Lock()
+			e.lastRead = &counterState{row.Period, row.MaxID, row.Headroom()}
+			e.mu.Unlock()
+			if !row.Below(e.last.End) {
+				c.prepareNextPeriod(ctx, e)
 				continue
 			}
-			e.follow(t)
-			if !t.Dated() && t.MaxID < e.fetchedEnd {
-				c.heal(ctx, e.entry)
-			}
 		}
+		// A fetch of no IDs lifts a row that has gone back, before it can meet a node
+		// that has lost etcd. It retires a tag that is gone, and after any other
+		// failure the next round comes here again.
+		_, _ = c.allocate(ctx, e.entry, segment.Order{Period: e.counter.Period})
 	}
+	return true
 }
 
-// heal lifts a rewound row back above its fence by taking one ID from it. Left
-// until the next fetch, the row could meet a node that has lost etcd by then.
-func (c *Catalog) heal(ctx context.Context, e *entry) {
-	// A failure is logged, and the next round finds the row still low.
-	_, _ = c.allocate(ctx, e, segment.Order{Size: func(_ tag.Tag, room int64) int64 { return min(room, 1) }})
-}
-
-// Preload stocks the tags that the cluster has used in the last hour, so that a
-// failover just after a deploy finds this node ready. It waits for the database
-// as long as ctx lasts.
-func (c *Catalog) Preload(ctx context.Context) {
-	for c.preload(ctx) != nil {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
+// prepareNextPeriod gives a dated tag's next counter a ceiling, so that the tag
+// goes on past midnight without etcd.
+func (c *Catalog) prepareNextPeriod(ctx context.Context, e tended) {
+	if e.calendar == nil || e.counter.Period == 0 || e.last.Len() == 0 {
+		return
 	}
-}
-
-func (c *Catalog) preload(ctx context.Context) error {
-	names, err := c.Store.Active(ctx, mostPreloaded)
-	if err != nil || len(names) == 0 {
-		return err
+	order := segment.Order{Period: e.format.NextPeriod(c.Now()), Usual: e.last.Len()}
+	if order.Period == e.prepared.period && order.Usual < 2*e.prepared.usual {
+		return
 	}
-	tags, err := c.Store.Tags(ctx, names)
-	if err != nil {
-		return err
+	if _, err := c.allocate(ctx, e.entry, order); err == nil {
+		e.prepared.period, e.prepared.usual = order.Period, order.Usual
 	}
-	loaded := 0
-	for _, name := range names {
-		t, exists := tags[name]
-		// A tag still at its floor was added or changed lately, not used.
-		if !exists || t.Strict || !t.Dated() && t.MaxID <= t.Floor || ctx.Err() != nil {
-			continue
-		}
-		if e, err := c.admit(t); err == nil {
-			e.periods()[0].buffer.Warm()
-			loaded++
-			time.Sleep(preloadPause)
-		}
-	}
-	c.Log.Info("recently used tags loaded", zap.Int("tags", loaded))
-	return nil
 }

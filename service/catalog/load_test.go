@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/frond-id/frond/internal/sim"
+	"github.com/frond-id/frond/service/tag"
 )
 
 func threeNodes(c *sim.Cluster) []*sim.Node {
@@ -57,4 +58,11 @@ func underLoad(t *testing.T, nodes []*sim.Node, name string, events func()) [][]
 		}
 	}
 	return got
+}
+
+// change changes the tag order through n.
+func change(t *testing.T, c *sim.Cluster, n *sim.Node, fields tag.Fields) {
+	changed, err := c.Database.Store().Change(t.Context(), "order", fields)
+	require.NoError(t, err)
+	n.Catalog.Changed(changed)
 }

@@ -5,29 +5,36 @@ import (
 	"time"
 
 	"github.com/frond-id/frond/service/buffer"
+	"github.com/frond-id/frond/service/format"
 )
 
 // rateMemory is the time constant of the rate that is reported.
 const rateMemory = time.Minute
 
-// usage follows how fast a tag is used.
+// tally counts the IDs that were issued, and those that were asked for.
+type tally struct{ issued, asked int64 }
+
+func (t *tally) add(s buffer.Stats) { t.issued, t.asked = t.issued+s.Issued, t.asked+s.Asked }
+
+// usage follows how fast a tag's IDs are asked for. The IDs issued would not do:
+// they fall when a tag runs dry, which would make it look safe.
 type usage struct {
 	sampledAt, usedAt time.Time
-	issued            int64
+	asked             int64
 	// ids and seconds decay together, so their ratio is right from the first sample.
 	ids, seconds float64
 }
 
 func newUsage() usage { return usage{sampledAt: time.Now(), usedAt: time.Now()} }
 
-func (u *usage) sample(now time.Time, issued int64) {
+func (u *usage) sample(now time.Time, asked int64) {
 	elapsed := now.Sub(u.sampledAt).Seconds()
 	decay := math.Exp(-elapsed / rateMemory.Seconds())
-	u.ids, u.seconds = u.ids*decay+float64(issued-u.issued), u.seconds*decay+elapsed
-	if issued != u.issued {
+	u.ids, u.seconds = u.ids*decay+float64(asked-u.asked), u.seconds*decay+elapsed
+	if asked != u.asked {
 		u.usedAt = now
 	}
-	u.sampledAt, u.issued = now, issued
+	u.sampledAt, u.asked = now, asked
 }
 
 func (u *usage) rate() float64 {
@@ -43,20 +50,34 @@ type Usage struct {
 	// Date is the current period of a dated, buffered tag.
 	Date   string
 	Issued int64
-	// Rate is in IDs a second, over about the last minute.
+	// Rate is in IDs asked for a second, over about the last minute.
 	Rate     float64
 	Buffered int64
 	Held     []buffer.Held
 	// SecondsLeft is how long the buffers would last at that rate. It is nil for
 	// an idle or a strict tag.
 	SecondsLeft *float64
+	// Headroom is how many IDs all nodes together could still fetch without etcd.
+	// It is nil until the tag's row has been read again.
+	Headroom *int64
 	// SpaceUsed is the share of the counter's values that nodes have taken.
 	SpaceUsed float64
 	// Err is why the latest fetch failed, if it did.
 	Err error
 
-	idle       time.Duration
-	fetchedEnd int64
+	idle   time.Duration
+	period format.Period
+	last   buffer.Range
+}
+
+// SecondsWithoutEtcd returns how long the tag would last without etcd, if each
+// of the cluster's nodes went on at this one's rate. It is nil where SecondsLeft
+// or Headroom is.
+func (u Usage) SecondsWithoutEtcd(nodes int) *float64 {
+	if u.SecondsLeft == nil || u.Headroom == nil {
+		return nil
+	}
+	return new(*u.SecondsLeft + float64(*u.Headroom)/float64(max(nodes, 1))/u.Rate)
 }
 
 // Usages returns the state of every tag in use.
@@ -83,26 +104,28 @@ func (e *entry) report() Usage {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := e.tag.Load()
-	u := Usage{Name: t.Name, Kind: t.Label()}
-	if e.strict != nil {
-		var last buffer.Range
-		u.Issued, last, u.Err = e.strict.State()
-		u.fetchedEnd = last.End
-	} else {
-		current := e.periods()[0]
-		stats := current.buffer.Stats()
-		u.Issued, u.Buffered, u.Held, u.Err = stats.Issued, stats.Left, stats.Held, stats.Err
-		u.fetchedEnd = stats.Last.End
-		if e.calendar != nil {
-			u.Issued, u.Date = e.calendar.issued(), e.format.Date(current.id)
-		}
+	current := e.periods()[0]
+	stats := current.buffer.Stats()
+	u := Usage{Name: t.Name, Kind: t.Label(), Buffered: stats.Left, Held: stats.Held, Err: stats.Err, period: current.id, last: stats.Last.Range}
+	total := tally{stats.Issued, stats.Asked}
+	if t.Strict {
+		u.period = format.Period(stats.Last.Date.Period)
+	} else if e.calendar != nil {
+		total, u.Date = e.calendar.total(), e.format.Date(current.id)
 	}
 	now := time.Now()
-	e.usage.sample(now, u.Issued)
-	u.Rate, u.idle = e.usage.rate(), now.Sub(e.usage.usedAt)
+	e.usage.sample(now, total.asked)
+	u.Issued, u.Rate, u.idle = total.issued, e.usage.rate(), now.Sub(e.usage.usedAt)
 	if u.Rate > 0 && !t.Strict {
 		u.SecondsLeft = new(float64(u.Buffered) / u.Rate)
 	}
-	u.SpaceUsed = min(max(float64(max(t.MaxID, u.fetchedEnd)-1)/float64(t.Last()), 0), 1)
+	maxID := u.last.End
+	if !t.Dated() {
+		maxID = max(maxID, t.MaxID)
+	}
+	if e.lastRead != nil && e.lastRead.period == u.period {
+		maxID, u.Headroom = max(maxID, e.lastRead.maxID), &e.lastRead.headroom
+	}
+	u.SpaceUsed = t.Used(maxID)
 	return u
 }

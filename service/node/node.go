@@ -12,6 +12,7 @@ import (
 
 	"github.com/frond-id/frond/service/catalog"
 	"github.com/frond-id/frond/service/clock"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -22,6 +23,8 @@ type Options struct {
 	// Segments and Snowflakes are nil where their kind of ID is off.
 	Segments   *SegmentOptions
 	Snowflakes *SnowflakeOptions
+	// Stores is the stores that make up the cluster.
+	Stores cluster.Stores
 	// Etcd is nil without etcd.
 	Etcd Etcd
 	// Wall reads the machine's wall clock.
@@ -48,8 +51,8 @@ type Node struct {
 	// Fatal receives what must stop a node that has started.
 	Fatal chan error
 
-	options  Options
-	segments *segments
+	options Options
+	member  *cluster.Member
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -67,15 +70,19 @@ func Start(options Options) (*Node, error) {
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	var err error
-	if options.Snowflakes != nil {
-		err = n.startSnowflakes(*options.Snowflakes)
+	n.member, err = cluster.Join(n.ctx, options.Stores, n.Name, n.Version, n.Clock.ObserveDatabase, options.Log)
+	if err == nil {
+		n.run(n.member.Keep)
 	}
-	if options.Segments != nil && err == nil {
-		err = n.startSegments(*options.Segments)
+	if options.Snowflakes != nil && err == nil {
+		err = n.startSnowflakes(*options.Snowflakes)
 	}
 	if err != nil {
 		n.Stop()
 		return nil, err
+	}
+	if options.Segments != nil {
+		n.startSegments(*options.Segments)
 	}
 	return n, nil
 }
@@ -84,7 +91,7 @@ func Start(options Options) (*Node, error) {
 func (n *Node) run(job func(context.Context)) { n.running.Go(func() { job(n.ctx) }) }
 
 // admit says why the node may issue nothing from its stores, or returns nil.
-func (n *Node) admit() error { return nil }
+func (n *Node) admit() error { return n.member.Admit() }
 
 // Stop ends the background work, and waits for it.
 func (n *Node) Stop() {

@@ -1,7 +1,7 @@
 package node
 
 import (
-	"context"
+	"cmp"
 	"time"
 
 	"github.com/frond-id/frond/service/catalog"
@@ -9,7 +9,7 @@ import (
 	"github.com/frond-id/frond/service/status"
 )
 
-// Database is what a node needs of its database.
+// Database is what a node needs of its database for segment IDs.
 type Database interface {
 	segment.Store
 	catalog.Store
@@ -19,44 +19,37 @@ type Database interface {
 // SegmentOptions are the settings and stores of segment IDs.
 type SegmentOptions struct {
 	Database Database
-	Local    segment.LocalMarks
-	Shared   segment.SharedMarks
-	Cover    time.Duration
+	// Fence is set with etcd, and Local without.
+	Fence       segment.Fence
+	Local       segment.LocalMarks
+	Inheritance segment.Inheritance
+	Cover       time.Duration
+	Headroom    int64
 	// ObserveFetch hears how long each fetch took.
 	ObserveFetch func(time.Duration, error)
 }
 
-type segments struct {
-	database  Database
-	Allocator *segment.Allocator
-	Fence     *segment.Fence
-}
-
-// Segments returns the parts behind Tags.
-func (n *Node) Segments() (*segment.Allocator, *segment.Fence) {
-	return n.segments.Allocator, n.segments.Fence
-}
-
-func (n *Node) startSegments(o SegmentOptions) error {
-	log := n.options.Log
-	fence, err := segment.NewFence(o.Local, o.Shared, log)
-	if err != nil {
-		return err
+func (n *Node) startSegments(o SegmentOptions) {
+	log, databaseTime := n.options.Log, n.Clock.DatabaseTime
+	if n.options.Stores.Database == nil {
+		// An embedded database has no replica to fail over to, and no clock of its own.
+		o.Headroom, databaseTime = 0, func(time.Time) time.Time { return n.Clock.Now() }
 	}
-	n.segments = &segments{o.Database, segment.NewAllocator(o.Database, fence, log, o.ObserveFetch), fence}
-	n.Tags = catalog.New(n.ctx, catalog.Options{Store: o.Database, Allocator: n.segments.Allocator, Cover: o.Cover, Now: n.Clock.Now, Log: log})
+	allocator := segment.NewAllocator(segment.Options{
+		Store: o.Database, Member: n.member, Fence: o.Fence, Local: o.Local,
+		Headroom: o.Headroom, Inheritance: o.Inheritance, Observe: o.ObserveFetch, Log: log,
+	})
+	n.Tags = catalog.New(n.ctx, catalog.Options{
+		Store: o.Database, Allocator: allocator, Admit: n.admit, Cover: o.Cover,
+		Now: n.Clock.Now, DatabaseTime: databaseTime, Log: log,
+	})
+	n.run(allocator.Keep)
 	n.run(n.Tags.Keep)
 	n.run(n.Tags.Preload)
-	n.run(func(ctx context.Context) { fence.Keep(ctx, func() string { return o.Database.Health().Server }) })
-	return nil
 }
 
 func (n *Node) segmentsReady() error {
-	database := n.segments.database.Health()
-	err := database.Err
-	if err == nil {
-		err = n.segments.Fence.Admit(database.Server)
-	}
+	err := cmp.Or(n.options.Segments.Database.Health().Err, n.member.Status().Waiting)
 	if err != nil && n.Tags.Stocked() {
 		return nil
 	}

@@ -52,14 +52,15 @@ func (n *Node) Ready() error {
 
 // Status returns what the node knows of itself, without asking any store.
 func (n *Node) Status() status.Report {
-	report := status.Report{NotReady: n.Ready()}
+	stores := n.options.Stores
+	report := status.Report{Standalone: stores.Database == nil && stores.Etcd == nil, NotReady: n.Ready(), Cluster: n.member.Status()}
 	if etcd := n.options.Etcd; etcd != nil {
 		report.Etcd = &status.Etcd{Err: etcd.Err()}
 	}
-	if s := n.segments; s != nil {
+	if s := n.options.Segments; s != nil {
 		report.Segments = &status.Segments{
-			Database: s.database.Health(), Tags: n.Tags.Usages(), Cover: n.Tags.Cover,
-			Rewinds: s.Allocator.Rewinds(), Unpublished: s.Fence.Unpublished(),
+			Database: s.Database.Health(), Tags: n.Tags.Usages(), Cover: n.Tags.Cover,
+			Rewinds: n.Tags.Allocator.Rewinds(), EtcdBehind: n.Tags.Allocator.EtcdBehind(),
 		}
 	}
 	if n.Holder != nil {

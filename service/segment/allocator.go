@@ -10,74 +10,95 @@ import (
 
 	"github.com/puzpuzpuz/xsync/v4"
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/buffer"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/format"
 	"github.com/frond-id/frond/service/tag"
 )
 
-// mostAttempts allows for a new server, two calls to a dead etcd and a later
-// period, all in one Take.
-const mostAttempts = 5
-
-// Store is the database of counters.
-type Store interface {
-	// Advance runs one transaction. It locks the counter, shows it to decide,
-	// and stores the max_id that decide returns. A nil error means that the
-	// commit is known to have happened.
-	//
-	// For a dated tag period picks the counter, given the database's clock; a
-	// strict tag takes its latest counter instead if that is later.
-	Advance(ctx context.Context, t tag.Tag, period func(time.Time) format.Period, decide func(Row) (maxID int64, err error)) error
-}
-
-// Row is a locked counter: the tag as it now stands, with the counter's MaxID.
-type Row struct {
-	tag.Tag
-	Period format.Period
-	// Server identifies the database server.
-	Server string
-}
-
-// start returns where the row alone would have the next range begin.
-func (r Row) start() int64 { return max(r.MaxID, r.Floor) }
+// mostAttempts allows for a new term, two calls to a dead etcd, a trial and a
+// later period, all in one Take.
+const mostAttempts = 6
 
 // Order asks for a range.
 type Order struct {
 	Tag tag.Tag
-	// Period is the period wanted, and 0 for an undated or a strict tag.
+	// Period is the period wanted, and 0 for an undated tag.
 	Period format.Period
-	// PeriodAt gives a strict, dated tag its period from the database's clock.
+	// PeriodAt, if it is set, gives the period from the database's clock instead.
 	PeriodAt func(time.Time) format.Period
-	// Size returns how many IDs to take, at most room; 0 means exhausted.
+	// Size returns how many IDs to take, at most room. If it is nil the order
+	// takes none, and only brings the counter and its records into step.
 	Size func(t tag.Tag, room int64) int64
+	// Usual is a size to count the headroom in, if the range is smaller.
+	Usual int64
+	// ForCallers is false where IDs are only stocked.
+	ForCallers bool
 }
 
-// Grant is a range that no one has had before.
+func (o Order) size(t tag.Tag, room int64) int64 {
+	if o.Size == nil {
+		return 0
+	}
+	return o.Size(t, room)
+}
+
+// Grant is a range that no one has had before. It is empty if no size would do.
 type Grant struct {
 	buffer.Range
 	Period format.Period
+	// Room is how many IDs the counter has left after it.
+	Room int64
+}
+
+// Options are the parts of an Allocator.
+type Options struct {
+	Store  Store
+	Member *cluster.Member
+	// Exactly one of Fence and Local is set: the first with etcd, the second without.
+	Fence Fence
+	Local LocalMarks
+	// Headroom is how many ranges a ceiling runs past its mark.
+	Headroom int64
+	// Inheritance is what the data directory brings from an earlier life.
+	Inheritance Inheritance
+	// Observe hears how long each fetch took.
+	Observe func(time.Duration, error)
+	Log     *zap.Logger
 }
 
 // Allocator takes fenced ranges.
 type Allocator struct {
-	store   Store
-	fence   *Fence
-	log     *zap.Logger
-	observe func(time.Duration, error)
+	Options
+	own    *ownMarks
+	turns  *xsync.Map[string, *turn]
+	outage outage
+	// stale is set while etcd may be behind this node's marks, and no work on
+	// that has begun; mending is set during that work.
+	stale, mending atomic.Bool
 
-	busy     *xsync.Map[Counter, struct{}]
 	rewinds  atomic.Int64
 	complain rate.Sometimes
 }
 
-// NewAllocator returns an allocator that reports each Take's time to observe.
-func NewAllocator(store Store, fence *Fence, log *zap.Logger, observe func(time.Duration, error)) *Allocator {
+// turn lets a tag have one fetch at a time, as the node's own marks are read
+// before a transaction and raised after it.
+type turn struct {
+	*semaphore.Weighted
+	// failing is set from a fetch that may have used up a range without serving
+	// it, until the next one that succeeds.
+	failing bool
+}
+
+// NewAllocator returns an allocator.
+func NewAllocator(options Options) *Allocator {
 	return &Allocator{
-		store: store, fence: fence, log: log, observe: observe,
-		busy: xsync.NewMap[Counter, struct{}](), complain: rate.Sometimes{Interval: 5 * time.Second},
+		Options: options, own: newOwnMarks(options.Local, options.Inheritance.Marks),
+		turns: xsync.NewMap[string, *turn](), complain: rate.Sometimes{Interval: 5 * time.Second},
 	}
 }
 
@@ -87,24 +108,42 @@ func (a *Allocator) Rewinds() int64 { return a.rewinds.Load() }
 // Take returns a range that is committed in the database and recorded in the
 // fence. After an error, whatever it may have taken stays unused.
 func (a *Allocator) Take(ctx context.Context, order Order) (grant Grant, err error) {
-	// The local fence is read and raised in two steps, so a counter has one
-	// Take at a time. Two meet only when a tag is removed and added again.
-	counter := Counter{order.Tag.Name, order.Period}
-	if _, busy := a.busy.LoadOrStore(counter, struct{}{}); busy {
-		return Grant{}, problem.New(problem.Unavailable, "tag %q is being reloaded; try again", counter.Tag)
+	turn, _ := a.turns.LoadOrCompute(order.Tag.Name, func() (*turn, bool) { return &turn{Weighted: semaphore.NewWeighted(1)}, false })
+	if err := turn.Acquire(ctx, 1); err != nil {
+		return Grant{}, err
 	}
-	defer a.busy.Delete(counter)
+	defer turn.Release(1)
 
 	began := time.Now()
 	for range mostAttempts {
-		try := attempt{Allocator: a, order: order}
-		if grant, err = try.run(ctx); !errors.Is(err, errAgain) {
+		// While fetches fail late, a trial that takes no IDs goes first, so that
+		// what the tag loses does not grow with the retries.
+		f := fetch{Allocator: a, turn: turn, order: order}
+		trial := turn.failing && order.Size != nil
+		if trial {
+			f.order.Size = nil
+		}
+		if grant, err = f.run(ctx); err == nil && trial {
+			grant, err = Grant{}, again(nil)
+		}
+		if !errors.Is(err, errAgain) {
 			break
 		}
 	}
-	a.observe(time.Since(began), err)
-	if errors.Is(err, problem.Unavailable) && ctx.Err() == nil {
-		a.complain.Do(func() { a.log.Warn("fetch failed", zap.String("tag", counter.Tag), zap.Error(err)) })
+	if order.Size != nil {
+		a.Observe(time.Since(began), err)
+		if errors.Is(err, problem.Unavailable) && ctx.Err() == nil {
+			a.complain.Do(func() { a.Log.Warn("fetch failed", zap.String("tag", order.Tag.Name), zap.Error(err)) })
+		}
 	}
 	return grant, err
+}
+
+// Peek returns the rows of those counters whose tags exist.
+func (a *Allocator) Peek(ctx context.Context, counters []Counter) (map[Counter]Row, error) {
+	rows, state, err := a.Store.Peek(ctx, counters)
+	if err == nil {
+		err = a.Member.Check(state)
+	}
+	return rows, err
 }

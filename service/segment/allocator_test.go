@@ -16,29 +16,27 @@ import (
 
 func TestRangeIsDroppedUnlessItsCommitIsKnown(t *testing.T) {
 	for _, fate := range []sim.Fate{sim.Lost, sim.Unanswered, sim.Late} {
-		inCluster(t, func(t *testing.T, c *cluster) {
-			c.Etcd = nil
+		withoutEtcd(t, func(t *testing.T, c *cluster) {
 			n := c.StartNode()
 			n.ToDatabase.Trap(sim.OpCommit, fate, nil)
 			_, err := c.try(n)
 			assert.ErrorIs(t, err, problem.Unavailable)
-			assert.Equal(t, c.take(n).End, c.Database.MaxID(c.counter))
+			assert.Equal(t, c.takeSoon(n).End, c.Database.MaxID(c.counter))
 		})
 	}
 }
 
-func TestRangeIsCutShortAtTheLastIDAndThenTheTagIsExhausted(t *testing.T) {
+func TestRangeIsCutShortAtTheLastIDAndThenThereIsNone(t *testing.T) {
 	for last, fields := range map[int64]tag.Fields{
 		130:               {MaxValue: new(int64(130))},
 		math.MaxInt64 - 1: {MaxID: new(int64(math.MaxInt64 - 130))},
 	} {
 		inCluster(t, func(t *testing.T, c *cluster) {
-			c.tag = c.AddTag("short", fields)
+			c.use("short", fields)
 			n := c.StartNode()
 			c.take(n)
 			assert.Equal(t, buffer.Range{Start: last - 29, End: last + 1}, c.take(n))
-			_, err := c.try(n)
-			assert.ErrorIs(t, err, problem.Exhausted)
+			assert.Zero(t, c.take(n).Len())
 		})
 	}
 }
@@ -54,7 +52,7 @@ func TestSpoiltRowIsRefusedByName(t *testing.T) {
 			require.NoError(t, err)
 			_, err = c.try(c.StartNode())
 			assert.ErrorContains(t, err, want)
-			assert.False(t, problem.Passing(err))
+			assert.False(t, problem.Retryable(err))
 		})
 	}
 }

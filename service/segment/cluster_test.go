@@ -14,6 +14,8 @@ import (
 
 const (
 	rangeSize = 100
+	// headroom is what the default setting comes to.
+	headroom = 100 * rangeSize
 	// verdictTime is long enough for a node to find that etcd is gone, or back.
 	verdictTime = 5 * time.Second
 )
@@ -31,8 +33,27 @@ type cluster struct {
 func inCluster(t *testing.T, test func(*testing.T, *cluster)) {
 	t.Helper()
 	sim.Test(t, func(t *testing.T, inner *sim.Cluster) {
-		test(t, &cluster{Cluster: inner, t: t, tag: inner.AddTag("order", tag.Fields{}), counter: segment.Counter{Tag: "order"}})
+		c := &cluster{Cluster: inner, t: t}
+		c.use("order", tag.Fields{})
+		test(t, c)
 	})
+}
+
+func withoutEtcd(t *testing.T, test func(*testing.T, *cluster)) {
+	t.Helper()
+	inCluster(t, func(t *testing.T, c *cluster) {
+		c.Etcd = nil
+		test(t, c)
+	})
+}
+
+// use adds a tag, and takes from that from now on.
+func (c *cluster) use(name string, fields tag.Fields) {
+	fields.Step = new(int64(rangeSize))
+	c.tag, c.counter, c.granted = c.AddTag(name, fields), segment.Counter{Tag: name}, nil
+	if c.tag.Dated() {
+		c.counter.Period = 20270301
+	}
 }
 
 func (c *cluster) order() segment.Order {
@@ -59,6 +80,28 @@ func (c *cluster) take(n *sim.Node) buffer.Range {
 	granted, err := c.try(n)
 	require.NoError(c.t, err)
 	return granted
+}
+
+// takeSoon is take for a node that may be refused for some seconds.
+func (c *cluster) takeSoon(n *sim.Node) buffer.Range {
+	c.t.Helper()
+	granted, err := c.try(n)
+	for began := time.Now(); err != nil && time.Since(began) < verdictTime; granted, err = c.try(n) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	require.NoError(c.t, err)
+	return granted
+}
+
+// drain takes ranges until n is refused, and returns how many IDs that gave.
+func (c *cluster) drain(n *sim.Node) (taken int64, refusal error) {
+	for range 1000 {
+		granted, err := c.try(n)
+		if taken += granted.Len(); err != nil {
+			return taken, err
+		}
+	}
+	return taken, nil
 }
 
 func cutFromEtcd(n *sim.Node) {

@@ -2,147 +2,132 @@ package segment
 
 import (
 	"context"
-	"sync/atomic"
-	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/buffer"
 )
 
-const probeInterval = 500 * time.Millisecond
-
-// Fence is the second record of each counter's highest range end, which
-// outlasts a database that loses commits. It is kept in the data directory and,
-// when there is one, in etcd.
-type Fence struct {
-	local  LocalMarks
-	shared SharedMarks // nil without etcd
-	log    *zap.Logger
-
-	reach reach
-	// trusted is the database server whose counters the local marks fence:
-	// every range that was fenced before this node first saw it is in them.
-	trusted atomic.Pointer[string]
-	// owed counts the reasons to publish the local marks, and paid is the count
-	// at which the last complete publication began.
-	owed, paid atomic.Int64
-	copying    chan struct{} // a lock, held while marks are copied
+// Record is one counter's fence. etcd holds it, and the database a copy. The
+// term holds the counter up to the ceiling, so a failover skips the headroom:
+//
+//	               Mark        Ceiling
+//	term A ──ranges──┤··headroom··┤
+//	term B                        ├──ranges──┤··headroom··┤
+//	                          TakenFrom
+//
+// Neither Mark nor Ceiling ever falls.
+type Record struct {
+	// Fingerprint and Mark are the counter's Mark.
+	Fingerprint string
+	Mark        int64
+	// Term is "" while no term has held the counter.
+	Term    string
+	Ceiling int64
+	// TakenFrom is where Term took the counter from another, and 0 if it did not.
+	TakenFrom int64
 }
 
-// NewFence returns a fence on local and, unless it is nil, shared.
-func NewFence(local LocalMarks, shared SharedMarks, log *zap.Logger) (*Fence, error) {
-	server, err := local.Server()
-	f := &Fence{local: local, shared: shared, log: log, copying: make(chan struct{}, 1)}
-	f.trusted.Store(&server)
-	f.Republish() // the last run may have ended with marks unpublished
-	return f, err
+// Fence is the records in etcd.
+type Fence interface {
+	// Swap stores next, in one atomic step, if the counters' records are still
+	// old. Otherwise it returns the records that they have.
+	Swap(ctx context.Context, counters []Counter, old, next []Record) (found []Record, err error)
+	// Read returns the counters' records, in order.
+	Read(context.Context, []Counter) ([]Record, error)
+	// Probe succeeds if Swap could. Its revision falls only when data is lost.
+	Probe(context.Context) (revision int64, err error)
 }
 
-// Republish has the local marks copied to etcd soon.
-func (f *Fence) Republish() { f.owed.Add(1) }
+// etcdIs is what a fetch has of etcd.
+type etcdIs int
 
-// Unpublished reports whether etcd may lack some of the local marks.
-func (f *Fence) Unpublished() bool { return f.shared != nil && f.paid.Load() < f.owed.Load() }
+const (
+	notUsed etcdIs = iota
+	answering
+	away
+)
 
-// InForce reports whether ranges are being checked against etcd.
-func (f *Fence) InForce() bool { return f.shared != nil && !f.reach.unreachable(time.Now()) }
+// facts is all that a range is chosen from, beside its order.
+type facts struct {
+	row  Row
+	etcd etcdIs
+	// shared is etcd's record, while that is answering.
+	shared Record
+	// had is the end of the highest range that this node has had.
+	had int64
+	// headroom is the setting, in ranges.
+	headroom int64
+}
 
-// Admit says why no range from server could be served now, or returns nil.
-func (f *Fence) Admit(server string) error {
-	if f.trusts(server) {
-		return nil
+// decision is a range, and the record that must be stored before it is served.
+type decision struct {
+	buffer.Range
+	record Record
+}
+
+// decide is the fence. No other code chooses a range.
+func decide(f facts, order Order) (decision, error) {
+	row, term := f.row, f.row.Cluster.Term
+
+	// A range starts above everything that is known to have been taken, and above
+	// all that another term may still be serving without etcd.
+	start := max(row.start(), f.had)
+	for _, r := range [...]Record{row.Copy, f.shared} {
+		if start = max(start, r.Mark); r.Term != term {
+			start = max(start, r.Ceiling)
+		}
 	}
-	return errNeedsEtcd(nil)
-}
+	end := start + order.size(row.Tag, row.room(start))
 
-func (f *Fence) trusts(server string) bool { return f.shared == nil || *f.trusted.Load() == server }
-
-// Keep probes etcd, publishes marks and adopts the database server in use,
-// until ctx ends. server returns "" while there is none.
-func (f *Fence) Keep(ctx context.Context, server func() string) {
-	if f.shared == nil {
-		return
-	}
-	var lastRevision int64
-	for ctx.Err() == nil {
-		began := time.Now()
-		revision, err := f.shared.Probe(ctx)
-		f.reach.record(began, time.Now(), err)
-		if err == nil {
-			if revision < lastRevision {
-				f.log.Error("etcd has lost data; publishing this node's marks again")
-				f.Republish()
+	if f.etcd == away {
+		// Two primaries cannot keep one order, so a strict tag has no way to go on.
+		if row.Strict {
+			return decision{}, needsEtcd(row, "is strict")
+		}
+		if row.Copy.Term != term {
+			return decision{}, needsEtcd(row, "has no headroom on this database server")
+		}
+		if end > row.Copy.Ceiling {
+			if end = start + order.size(row.Tag, max(row.Copy.Ceiling-start, 0)); end == start {
+				return decision{}, needsEtcd(row, "has used up its headroom")
 			}
-			lastRevision = revision
-			if err := f.catchUp(ctx, server()); err != nil && ctx.Err() == nil {
-				f.log.Warn("the fence is not yet in step with etcd", zap.Error(err))
-			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(probeInterval - time.Since(began)):
-		}
+		next := row.Copy
+		next.Mark = end
+		return decision{buffer.Range{Start: start, End: end}, next}, nil
 	}
+
+	next := Record{Fingerprint: row.Fingerprint(), Mark: end, Term: term, TakenFrom: f.shared.TakenFrom}
+	if f.shared.Term != "" && f.shared.Term != term {
+		next.TakenFrom = start
+	}
+	next.Ceiling = max(row.Copy.Ceiling, f.shared.Ceiling, end+f.headroomAfter(next, max(end-start, order.Usual)))
+	return decision{buffer.Range{Start: start, End: end}, next}, nil
 }
 
-// catchUp publishes the local marks if that is owed, and adopts server if it is
-// new. A failover is when commits get lost, so a new server is trusted only
-// after every mark in etcd has been copied here. One fenced range would not do:
-// it says nothing of the other counters.
-func (f *Fence) catchUp(ctx context.Context, server string) error {
-	select {
-	case f.copying <- struct{}{}:
-		defer func() { <-f.copying }()
-	case <-ctx.Done():
-		return ctx.Err()
+// headroomAfter returns how far past its mark a new record's ceiling goes, for
+// ranges of a size.
+func (f facts) headroomAfter(next Record, size int64) int64 {
+	row := f.row
+	switch {
+	case !row.Strict:
+		size = max(size, row.Step)
+	case f.etcd == notUsed:
+		size = row.Step
+	default:
+		return 0
 	}
-
-	if owed := f.owed.Load(); f.paid.Load() < owed {
-		if err := EachPage(ctx, f.local, f.shared.Raise); err != nil {
-			return err
-		}
-		f.paid.Store(owed)
+	headroom := min(row.Space()/100, row.room(next.Mark))
+	if f.headroom <= headroom/size {
+		headroom = f.headroom * size
 	}
-	if server == "" || f.trusts(server) {
-		return nil
+	// Two writable servers would otherwise burn a whole headroom at each turn.
+	if next.TakenFrom != 0 {
+		headroom = min(headroom, next.Mark-next.TakenFrom)
 	}
-	if !f.reach.settled(time.Now()) {
-		return errNeedsEtcd(nil)
-	}
-	if err := EachPage(ctx, f.shared, f.local.Raise); err != nil {
-		return err
-	}
-	if err := f.local.SetServer(server); err != nil {
-		return err
-	}
-	f.trusted.Store(&server)
-	f.log.Info("database server adopted under the fence", zap.String("server", server))
-	return nil
+	return headroom
 }
 
-// adopt makes server trusted, or says why it cannot be.
-func (f *Fence) adopt(ctx context.Context, server string) error {
-	if !f.InForce() {
-		return errNeedsEtcd(nil)
-	}
-	if err := f.catchUp(ctx, server); err != nil {
-		return errNeedsEtcd(err)
-	}
-	return nil
-}
-
-func errNeedsEtcd(cause error) error {
-	return problem.New(problem.Unavailable,
-		"this node has not yet checked this database server against the fence, and needs etcd to do so; restore etcd, or try another node").Because(cause)
-}
-
-// move is SharedMarks.Move, with its outcome counted for or against etcd.
-func (f *Fence) move(ctx context.Context, mark Mark, start int64) (Mark, bool, error) {
-	began := time.Now()
-	inTheWay, moved, err := f.shared.Move(ctx, mark, start)
-	if ctx.Err() == nil && (err == nil || problem.Passing(err)) {
-		f.reach.record(began, time.Now(), err)
-	}
-	return inTheWay, moved, err
+func needsEtcd(row Row, because string) error {
+	return problem.New(problem.Unavailable, "tag %q %s, so it needs etcd, which this node cannot use just now; restore etcd, or try another node", row.Name, because)
 }

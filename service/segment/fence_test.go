@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/frond-id/frond/internal/sim"
 	"github.com/frond-id/frond/problem"
@@ -15,47 +14,33 @@ import (
 	"github.com/frond-id/frond/service/tag"
 )
 
-func TestRangeIsInBothFencesBeforeItIsServed(t *testing.T) {
+func daily() *format.Spec { return &format.Spec{Date: "YYYYMMDD", TimeZone: "UTC", Digits: 9} }
+
+func TestRangeIsInEtcdAndInTheCopyBeforeItIsServed(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
 		n := c.StartNode()
-		want := segment.Mark{Counter: c.counter, Kind: c.tag.Fingerprint(), End: c.take(n).End}
-		assert.Equal(t, want, c.Etcd.Mark(c.counter))
-		assert.Equal(t, want, n.Disk.Mark(c.counter))
+		end, tables := c.take(n).End, c.Database.Backup()
+		want := segment.Record{Fingerprint: c.tag.Fingerprint(), Mark: end, Term: tables.Term(), Ceiling: end + headroom}
+		assert.Equal(t, want, c.Etcd.Record(c.counter))
+		assert.Equal(t, want, tables.Row(c.counter).Copy)
 
 		n.ToEtcd.Trap(sim.OpMove, sim.Lost, nil)
-		assert.Equal(t, c.take(n).End, c.Etcd.Mark(c.counter).End)
-
-		n.ToDisk.Cut()
-		_, err := c.try(n)
-		assert.ErrorIs(t, err, problem.Unavailable)
+		assert.Equal(t, c.take(n).End, c.Etcd.Record(c.counter).Mark)
 	})
 }
 
-func TestLocalFenceHealsARewindAndCountsIt(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster) {
-		c.Etcd = nil
-		n, backup := c.StartNode(), c.Database.Backup()
-		before := c.take(n)
-		c.Database.Rewind(backup)
-		after := c.take(n)
-		assert.Equal(t, before.End, after.Start)
-		assert.Equal(t, after.End, c.Database.MaxID(c.counter))
-		assert.EqualValues(t, 1, n.Allocator.Rewinds())
-		assert.Equal(t, 1, n.Logs.FilterMessageSnippet("rewind").Len())
-	})
-}
-
-func TestSharedFenceHealsARewindForANodeThatNeverSawTheRange(t *testing.T) {
-	for _, fields := range []tag.Fields{{}, {Strict: new(true)}} {
+func TestRewindIsHealedByANodeThatNeverSawTheRange(t *testing.T) {
+	for _, fields := range []tag.Fields{{}, {Strict: new(true)}, {Format: daily()}} {
 		inCluster(t, func(t *testing.T, c *cluster) {
-			c.tag = c.AddTag("other", fields)
-			a, b, backup := c.StartNode(), c.StartNode(), c.Database.Backup()
-			time.Sleep(time.Second)
-			before := c.take(a)
+			c.use("other", fields)
+			a, b := c.StartNode(), c.StartNode()
+			backup, before := c.Database.Backup(), c.take(a)
+			a.Kill()
 			c.Database.Rewind(backup)
 			locks := b.ToDatabase.Calls(sim.OpLock)
 			assert.Equal(t, before.End, c.take(b).Start)
 			assert.Equal(t, locks+1, b.ToDatabase.Calls(sim.OpLock), "the retry keeps the row lock")
+			assert.Equal(t, !c.tag.Strict, b.Allocator.Rewinds() == 1)
 		})
 	}
 }
@@ -76,172 +61,169 @@ func TestRacingNodesNeitherStarveNorCountRewinds(t *testing.T) {
 	})
 }
 
-func TestWithoutEtcdANodeGoesOnWithoutWaitingAndPublishesLater(t *testing.T) {
+func TestFailoverSkipsTheHeadroomButNothingOfAStrictTag(t *testing.T) {
+	for skipped, fields := range map[int64]tag.Fields{
+		headroom: {}, 0: {Strict: new(true)}, 500: {MaxValue: new(int64(50_000))},
+	} {
+		inCluster(t, func(t *testing.T, c *cluster) {
+			c.use("other", fields)
+			n := c.StartNode()
+			before := c.take(n)
+			c.Database.FailOver(c.Database.Backup())
+			assert.Equal(t, before.End+skipped, c.take(n).Start)
+			assert.Zero(t, n.Allocator.Rewinds())
+		})
+	}
+}
+
+func TestCutOffSideServesUpToItsCeilingAndThePromotedOneFromThere(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
+		cutOff, other := c.StartNode(), c.StartNode()
+		c.take(cutOff)
+		cutOff.KeepOn(c.Database.Promote(c.Database.Backup()))
+		cutFromEtcd(cutOff)
+		c.take(other)
+
+		began := time.Now()
+		taken, err := c.drain(cutOff)
+		assert.EqualValues(t, headroom, taken)
+		assert.ErrorContains(t, err, "used up its headroom")
+		assert.Less(t, time.Since(began), 2*time.Second, "fetches do not wait for etcd")
+
+		cutOff.ToEtcd.Heal()
+		c.takeSoon(cutOff)
+		c.take(other)
+	})
+}
+
+func TestStrictTagStopsWhileEtcdIsAway(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *cluster) {
+		c.use("serial", tag.Fields{Strict: new(true)})
 		n := c.StartNode()
-		fenced := c.take(n)
+		last := c.take(n)
 		n.ToEtcd.Cut()
-		c.take(n)
-		for range 100 {
-			began := time.Now()
-			c.take(n)
-			require.Less(t, time.Since(began), 50*time.Millisecond)
-			time.Sleep(100 * time.Millisecond)
-		}
-		last := c.take(n)
-		assert.Equal(t, fenced.End, c.Etcd.Mark(c.counter).End)
-		assert.True(t, n.Fence.Unpublished())
-
+		_, err := c.try(n)
+		assert.ErrorContains(t, err, "is strict")
 		n.ToEtcd.Heal()
-		time.Sleep(2 * time.Second)
-		assert.Equal(t, last.End, c.Etcd.Mark(c.counter).End)
-		assert.False(t, n.Fence.Unpublished())
+		assert.Equal(t, last.End, c.takeSoon(n).Start)
 	})
 }
 
-func TestMarksLeftUnpublishedByACrashArePublishedByTheNextRun(t *testing.T) {
+func TestWithoutEtcdANewTermGivesNothing(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
-		n := c.StartNode()
-		cutFromEtcd(n)
-		last := c.take(n)
-		n.Kill()
-		n.ToEtcd.Heal()
-		n.ToDatabase.Cut()
-		n.Start()
-		time.Sleep(time.Second)
-		assert.Equal(t, last.End, c.Etcd.Mark(c.counter).End)
-	})
-}
-
-func TestMarksArePublishedAgainAfterAWipe(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster) {
-		n := c.StartNode()
-		last := c.take(n)
-		time.Sleep(time.Second)
-		c.Etcd.Wipe()
-		time.Sleep(2 * time.Second)
-		assert.Equal(t, last.End, c.Etcd.Mark(c.counter).End)
-	})
-}
-
-func TestAfterAFailoverANodeNeedsEtcd(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster) {
-		a, b, backup := c.StartNode(), c.StartNode(), c.Database.Backup()
+		a, b := c.StartNode(), c.StartNode()
+		c.take(a)
+		backup := c.Database.Backup()
 		cutFromEtcd(b)
 		c.take(a)
 		c.Database.FailOver(backup)
 		for range 2 {
 			_, err := c.try(b)
-			assert.ErrorContains(t, err, "needs etcd")
-			assert.Error(t, b.Fence.Admit(c.Database.Server()))
+			assert.ErrorContains(t, err, "no headroom on this database server")
 			b.Kill()
 			b.Start()
 		}
 		b.ToEtcd.Heal()
-		time.Sleep(verdictTime)
-		c.take(b)
+		c.takeSoon(b)
 	})
 }
 
-func TestNewServerIsTrustedOnlyWithEveryMarkCopied(t *testing.T) {
+func TestRangesTakenWithoutEtcdAreSkippedThoughTheirNodeAndCommitsAreLost(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
-		a, b, backup := c.StartNode(), c.StartNode(), c.Database.Backup()
-		time.Sleep(time.Second)
-		lost := c.take(a)
-		c.Database.FailOver(backup)
-		time.Sleep(time.Second)
-		cutFromEtcd(b)
-		assert.Equal(t, lost.End, c.take(b).Start)
-	})
-}
-
-func TestAfterAnOutageOfEtcdOthersGetTimeToPublishBeforeANewServerIsTrusted(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster) {
-		a, b, backup := c.StartNode(), c.StartNode(), c.Database.Backup()
-		cutFromEtcd(a)
-		cutFromEtcd(b)
-		lost := c.take(a)
-		c.Database.FailOver(backup)
-		b.ToEtcd.Heal()
-		time.AfterFunc(time.Second, a.ToEtcd.Heal)
-		granted, err := c.try(b)
-		for began := time.Now(); err != nil && time.Since(began) < verdictTime; granted, err = c.try(b) {
-			time.Sleep(10 * time.Millisecond)
+		lost, other := c.StartNode(), c.StartNode()
+		c.take(lost)
+		backup := c.Database.Backup()
+		cutFromEtcd(lost)
+		for range 50 {
+			c.take(lost)
 		}
-		assert.Equal(t, lost.End, granted.Start)
+		lost.Kill()
+		c.Database.FailOver(backup)
+		c.take(other)
 	})
 }
 
-func TestOneFailedCallDoesNotLiftTheSharedFence(t *testing.T) {
+func TestRunningNodeNeverStartsBelowARangeThatItHasHad(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
-		a, b, backup := c.StartNode(), c.StartNode(), c.Database.Backup()
-		time.Sleep(time.Second)
-		lost := c.take(a)
+		n := c.StartNode()
+		c.take(n)
+		backup, last := c.Database.Backup(), c.take(n)
+		cutFromEtcd(n)
 		c.Database.Rewind(backup)
-		// No probe gets an answer in between, and the first range is too short to help.
-		b.ToEtcd.Trap(sim.OpMove, sim.Lost, func() {
+		assert.Equal(t, last.End, c.take(n).Start)
+		assert.EqualValues(t, 1, n.Allocator.Rewinds())
+		assert.Equal(t, 1, n.Logs.FilterMessageSnippet("rewind").Len())
+	})
+}
+
+func TestEtcdIsBroughtIntoStepWhenItReturnsOrHasGoneBack(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *cluster) {
+		c.use("dated", tag.Fields{Format: daily()})
+		n := c.StartNode()
+		c.take(n)
+		cutFromEtcd(n)
+		last := c.take(n)
+		assert.True(t, n.Allocator.EtcdBehind())
+		for _, event := range []func(){n.ToEtcd.Heal, c.Etcd.Wipe} {
+			event()
+			time.Sleep(3 * time.Second)
+			assert.Equal(t, c.Database.Backup().Row(c.counter).Copy, c.Etcd.Record(c.counter))
+			assert.Equal(t, last.End, c.Etcd.Record(c.counter).Mark)
+			assert.False(t, n.Allocator.EtcdBehind())
+		}
+	})
+}
+
+func TestOneFailedCallDoesNotGiveEtcdUp(t *testing.T) {
+	inCluster(t, func(t *testing.T, c *cluster) {
+		a, b := c.StartNode(), c.StartNode()
+		c.take(a)
+		backup, lost := c.Database.Backup(), c.take(a)
+		a.Kill()
+		c.Database.Rewind(backup)
+		b.ToEtcd.Trap(sim.OpMove, sim.Lost, func() { // and no probe gets an answer in between
 			b.ToEtcd.Cut()
 			time.AfterFunc(690*time.Millisecond, b.ToEtcd.Heal)
 		})
-		order := c.order()
-		order.Size = func(tag.Tag, int64) int64 { return 10 }
-		grant, err := b.Allocator.Take(t.Context(), order)
-		require.NoError(t, err)
-		assert.GreaterOrEqual(t, grant.Start, lost.End)
+		assert.Equal(t, lost.End, c.take(b).Start)
 	})
 }
 
 func TestNodeThatThawsDoesNotActOnAnOldVerdict(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
-		n := c.StartNode()
-		cutFromEtcd(n)
-		require.False(t, n.Fence.InForce())
-		n.Freeze()
-		n.ToEtcd.Heal()
-		time.Sleep(verdictTime)
-		assert.True(t, n.Fence.InForce())
-	})
-}
-
-// The range is committed on the old server, and its node stalls. If the fence
-// learnt of it only after the other node had adopted the new server, that node
-// could take it again under its local fence.
-func TestRangeFencedLateIsNotAlsoTakenWithoutEtcd(t *testing.T) {
-	inCluster(t, func(t *testing.T, c *cluster) {
-		a, b, backup := c.StartNode(), c.StartNode(), c.Database.Backup()
-		time.Sleep(time.Second)
-		a.ToDatabase.Trap(sim.OpCommit, sim.Answered, func() {
-			c.Database.FailOver(backup)
-			time.Sleep(600 * time.Millisecond)
-			b.ToEtcd.Cut()
-		})
+		a, b := c.StartNode(), c.StartNode()
 		c.take(a)
+		cutFromEtcd(b)
+		b.Freeze()
+		b.ToEtcd.Heal()
+		backup, lost := c.Database.Backup(), c.take(a)
+		a.Kill()
+		c.Database.Rewind(backup)
 		time.Sleep(verdictTime)
-		c.take(b)
+		b.ToEtcd.Fail(sim.OpProbe, sim.Lost) // so that the fetch comes first
+		b.Thaw()
+		assert.Equal(t, lost.End, c.take(b).Start)
 	})
 }
 
-func TestKeyLostInARestoreIsRefusedByEitherFence(t *testing.T) {
-	for _, date := range []format.Spec{{}, {Date: "YYYYMMDD", TimeZone: "UTC"}} {
+func TestKeyLostInARestoreIsRefused(t *testing.T) {
+	for _, date := range []*format.Spec{{}, daily()} {
 		inCluster(t, func(t *testing.T, c *cluster) {
-			spec := format.Spec{Digits: 6, Scramble: true, Date: date.Date, TimeZone: date.TimeZone}
-			a, b, backup := c.StartNode(), c.StartNode(), c.Database.Backup()
-			time.Sleep(time.Second)
-			addAnew := func(period format.Period) {
-				if c.tag = c.AddTag("secret", tag.Fields{Format: &spec}); c.tag.Dated() {
-					c.counter.Period = period
-				}
-			}
-			addAnew(20270301)
+			fields := tag.Fields{Format: &format.Spec{Digits: 6, Scramble: true, Date: date.Date, TimeZone: date.TimeZone}}
+			a, b := c.StartNode(), c.StartNode()
+			backup := c.Database.Backup()
+			c.use("secret", fields)
 			c.take(a)
 			c.Database.Rewind(backup)
-			addAnew(20270302)
+			if c.use("secret", fields); c.tag.Dated() {
+				c.counter.Period++
+			}
 
 			cutFromEtcd(a)
 			for _, n := range []*sim.Node{a, b} {
 				_, err := c.try(n)
 				assert.ErrorContains(t, err, "another kind, format or key", n.Name)
-				assert.False(t, problem.Passing(err))
+				assert.False(t, problem.Retryable(err))
 			}
 		})
 	}

@@ -19,7 +19,7 @@ const (
 func TestMarkOfVersion1OpensForEver(t *testing.T) {
 	mark, err := segment.ParseMark(storedKey, storedValue)
 	require.NoError(t, err)
-	assert.Equal(t, segment.Mark{Counter: segment.Counter{Tag: "订单:eu", Period: 20270301}, Kind: "0123456789abcdef", End: 4001}, mark)
+	assert.Equal(t, segment.Mark{Counter: segment.Counter{Tag: "订单:eu", Period: 20270301}, Fingerprint: "0123456789abcdef", End: 4001}, mark)
 }
 
 func TestLaterOrDamagedMarkIsRefused(t *testing.T) {
@@ -35,7 +35,7 @@ func TestLaterOrDamagedMarkIsRefused(t *testing.T) {
 func TestStoredMarksSortAsTheirEndsDo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ends := rapid.Int64Min(0)
-		a, b := segment.Mark{Kind: "k", End: ends.Draw(t, "a")}, segment.Mark{Kind: "k", End: ends.Draw(t, "b")}
+		a, b := segment.Mark{Fingerprint: "k", End: ends.Draw(t, "a")}, segment.Mark{Fingerprint: "k", End: ends.Draw(t, "b")}
 		require.Equal(t, cmp.Compare(a.End, b.End), cmp.Compare(a.Value(), b.Value()))
 	})
 }
@@ -47,7 +47,7 @@ func FuzzParseMark(f *testing.F) {
 		if mark, err := segment.ParseMark(key, value); err == nil {
 			require.Equal(t, [2]string{key, value}, [2]string{mark.Key(), mark.Value()})
 			require.GreaterOrEqual(t, mark.End, int64(0))
-			require.NotEmpty(t, mark.Kind, "an empty kind would pass for no mark")
+			require.NotEmpty(t, mark.Fingerprint, "an empty fingerprint would pass for no mark")
 		}
 	})
 }

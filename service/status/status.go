@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/frond-id/frond/service/catalog"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -13,9 +14,12 @@ import (
 type Report struct {
 	// NotReady says why the node should get no traffic.
 	NotReady error
-	Etcd     *Etcd
-	Segments *Segments
-	Worker   *snowflake.Status
+	// Standalone is set for a node with neither a shared database nor etcd.
+	Standalone bool
+	Cluster    cluster.Status
+	Etcd       *Etcd
+	Segments   *Segments
+	Worker     *snowflake.Status
 }
 
 // Etcd is what a node knows of etcd.
@@ -41,6 +45,6 @@ type Segments struct {
 	Tags     []catalog.Usage
 	Cover    time.Duration
 	Rewinds  int64
-	// Unpublished reports whether etcd may lack some of the node's marks.
-	Unpublished bool
+	// EtcdBehind reports whether etcd may lack some of the node's marks.
+	EtcdBehind bool
 }

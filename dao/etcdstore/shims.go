@@ -1,0 +1,4 @@
+package etcdstore
+
+// Marks is Fence.
+func (s *Store) Marks() *Fence { return s.Fence() }

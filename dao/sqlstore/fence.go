@@ -1,0 +1,99 @@
+package sqlstore
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/frond-id/frond/service/cluster"
+	"github.com/frond-id/frond/service/format"
+	"github.com/frond-id/frond/service/segment"
+)
+
+// fenceRow is the copy of a counter's record.
+type fenceRow struct {
+	BizTag      string
+	PeriodID    format.Period
+	Fingerprint string
+	Mark        int64
+	Term        string
+	CeilingID   int64
+	TakenFrom   int64
+	// UsedMs is when a range was last buffered for callers.
+	UsedMs int64
+}
+
+func (fenceRow) TableName() string { return "frond_fence" }
+
+func newFenceRow(name string, period format.Period, r segment.Record) fenceRow {
+	return fenceRow{BizTag: name, PeriodID: period, Fingerprint: r.Fingerprint, Mark: r.Mark, Term: r.Term, CeilingID: r.Ceiling, TakenFrom: r.TakenFrom}
+}
+
+func (f fenceRow) record() segment.Record {
+	return segment.Record{Fingerprint: f.Fingerprint, Mark: f.Mark, Term: f.Term, Ceiling: f.CeilingID, TakenFrom: f.TakenFrom}
+}
+
+// Peek implements segment.Store.
+func (s *Store) Peek(ctx context.Context, counters []segment.Counter) (found map[segment.Counter]segment.Row, state cluster.State, err error) {
+	var names []string
+	var periods []format.Period
+	for _, c := range counters {
+		names, periods = append(names, c.Tag), append(periods, c.Period)
+	}
+	slices.Sort(names)
+	slices.Sort(periods)
+	names, periods = slices.Compact(names), slices.Compact(periods)
+
+	err = s.transact(ctx, func(tx *gorm.DB, on server) error {
+		if state, err = readState(tx, on); err != nil {
+			return err
+		}
+		// The copies come first. Where each statement sees later commits, a fetch
+		// in between then cannot look like a rewind.
+		var copies []fenceRow
+		var dated []counterRow
+		among := tx.Where("biz_tag IN ? AND period_id IN ?", askable(names), periods).Session(&gorm.Session{})
+		if err := among.Find(&copies).Error; err != nil {
+			return err
+		}
+		if err := among.Find(&dated).Error; err != nil {
+			return err
+		}
+		tags, err := readTags(tx, names)
+		found = make(map[segment.Counter]segment.Row, len(counters))
+		for _, c := range counters {
+			if t, exists := tags[c.Tag]; exists {
+				if t.Dated() {
+					t.MaxID = t.First()
+				}
+				found[c] = segment.Row{Tag: t, Period: c.Period, Cluster: state}
+			}
+		}
+		change := func(name string, period format.Period, apply func(*segment.Row)) {
+			c := segment.Counter{Tag: name, Period: period}
+			if row, asked := found[c]; asked {
+				apply(&row)
+				found[c] = row
+			}
+		}
+		for _, c := range copies {
+			change(c.BizTag, c.PeriodID, func(row *segment.Row) { row.Copy = c.record() })
+		}
+		for _, c := range dated {
+			change(c.BizTag, c.PeriodID, func(row *segment.Row) { row.MaxID = c.MaxID })
+		}
+		return err
+	})
+	return found, state, err
+}
+
+// Used implements catalog.Store.
+func (s *Store) Used(ctx context.Context, within time.Duration, limit int) (names []string, err error) {
+	err = s.transact(ctx, func(tx *gorm.DB, on server) error {
+		return tx.Model(&fenceRow{}).Where("used_ms > ?", on.now.Add(-within).UnixMilli()).
+			Group("biz_tag").Order("MAX(used_ms) DESC").Limit(limit).Pluck("biz_tag", &names).Error
+	})
+	return names, err
+}

@@ -1,0 +1,166 @@
+package segment
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/frond-id/frond/problem"
+)
+
+const (
+	probeInterval = 500 * time.Millisecond
+	// termInterval is how soon a node without etcd acts on a term that it has seen.
+	termInterval = 100 * time.Millisecond
+	mendBatch    = 1000
+	mendsAtOnce  = 4
+)
+
+// EtcdBehind reports whether etcd may lack some of this node's marks.
+func (a *Allocator) EtcdBehind() bool {
+	return a.Fence != nil && (a.stale.Load() || a.mending.Load() || len(*a.own.byInheritance.Load()) > 0)
+}
+
+// Keep brings the stores into step with this node's marks whenever one of them
+// may have lost something, until ctx ends.
+func (a *Allocator) Keep(ctx context.Context) {
+	tend, interval := a.followTerm, termInterval
+	if a.Fence != nil {
+		tend, interval = (&etcdWatch{Allocator: a}).tend, probeInterval
+	}
+	for ctx.Err() == nil {
+		next := time.After(interval)
+		if err := tend(ctx); err != nil && ctx.Err() == nil {
+			a.complain.Do(func() { a.Log.Warn("the counters are not yet in step with this node's marks", zap.Error(err)) })
+			next = time.After(probeInterval)
+		}
+		select {
+		case <-ctx.Done():
+		case <-next:
+		}
+	}
+}
+
+// etcdWatch notices when etcd may have gone back, or missed ranges.
+type etcdWatch struct {
+	*Allocator
+	revision   int64
+	answeredAt time.Time
+}
+
+func (w *etcdWatch) tend(ctx context.Context) error {
+	began := time.Now()
+	revision, err := w.Fence.Probe(ctx)
+	if w.outage.record(began, time.Now(), err); err != nil {
+		w.stale.Store(true)
+		return nil //nolint:nilerr // the store logs its own state
+	}
+	// After a restore the revision may have passed its old value again, so any
+	// time in which etcd was not seen counts as well.
+	if revision < w.revision || time.Since(w.answeredAt) > 3*probeInterval {
+		w.stale.Store(true)
+	}
+	w.revision = revision
+	defer func() { w.answeredAt = time.Now() }()
+
+	if w.stale.Load() {
+		w.mending.Store(true)
+		defer w.mending.Store(false)
+		w.stale.Store(false)
+		if err := w.mend(ctx, w.own.inUse()); err != nil {
+			w.stale.Store(true)
+			return err
+		}
+	}
+	return w.inherit(ctx)
+}
+
+// followTerm raises the counters to the node's marks in a term that is new to
+// it, those in use first.
+func (a *Allocator) followTerm(ctx context.Context) error {
+	term := a.Member.Status().Database.Term
+	done, err := a.Local.Term()
+	if err == nil && term != "" && term != done {
+		if err = a.mend(ctx, a.own.inUse()); err == nil {
+			err = EachPage(ctx, a.Local, func(page []Mark) error { return a.mend(ctx, page) })
+		}
+		if err == nil {
+			err = a.Local.SetTerm(term)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.inherit(ctx)
+}
+
+// inherit raises the counters to the inherited marks, and drops those.
+func (a *Allocator) inherit(ctx context.Context) error {
+	if a.Inheritance.Drop == nil || a.Member.Status().Database.ID == "" {
+		return nil
+	}
+	if err := a.mend(ctx, a.Inheritance.Marks); err != nil {
+		return err
+	}
+	if err := a.Inheritance.Drop(); err != nil {
+		return err
+	}
+	a.Log.Info("the counters are at or above the marks that the data directory brought", zap.Int("marks", len(a.Inheritance.Marks)))
+	a.Inheritance = Inheritance{}
+	a.own.byInheritance.Store(&map[Counter]Mark{})
+	return nil
+}
+
+// mend makes a fetch of no IDs for each of the marks' counters that the database
+// or etcd is behind on. It fails if one of those is worth trying again.
+func (a *Allocator) mend(ctx context.Context, marks []Mark) error {
+	var fetches errgroup.Group
+	fetches.SetLimit(mendsAtOnce)
+	for batch := range slices.Chunk(marks, mendBatch) {
+		behind, err := a.behind(ctx, batch)
+		if err != nil {
+			_ = fetches.Wait() // err says as much
+			return err
+		}
+		for _, row := range behind {
+			fetches.Go(func() error {
+				if _, err := a.Take(ctx, Order{Tag: row.Tag, Period: row.Period}); err != nil && problem.Retryable(err) {
+					return err
+				}
+				return nil // a lasting refusal is the tag's own, and its callers hear of it
+			})
+		}
+	}
+	return fetches.Wait()
+}
+
+func (a *Allocator) behind(ctx context.Context, marks []Mark) (behind []Row, err error) {
+	counters, shared := countersOf(marks), make([]Record, len(marks))
+	if a.Fence != nil {
+		if shared, err = a.Fence.Read(ctx, counters); err != nil {
+			return nil, err
+		}
+	}
+	rows, err := a.Peek(ctx, counters)
+	if err != nil {
+		return nil, err
+	}
+	for i, mark := range marks {
+		row, exists := rows[mark.Counter]
+		if !exists && mark.Period == 0 {
+			a.Log.Warn("this node has had IDs of a tag that the database lacks; if the tag is added again, start it above them",
+				zap.String("tag", mark.Tag), zap.Int64("max_id", mark.End))
+		}
+		if !exists || row.Fingerprint() != mark.Fingerprint || row.Dated() && mark.Period == 0 {
+			continue
+		}
+		etcdBehind := a.Fence != nil && (shared[i].Mark < max(mark.End, row.Copy.Mark) || shared[i].Ceiling < row.Copy.Ceiling)
+		if etcdBehind || row.Below(max(mark.End, shared[i].Mark)) {
+			behind = append(behind, row)
+		}
+	}
+	return behind, nil
+}

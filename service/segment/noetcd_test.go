@@ -1,0 +1,99 @@
+package segment_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/frond-id/frond/internal/sim"
+	"github.com/frond-id/frond/service/tag"
+)
+
+func eachKind(t *testing.T, test func(*testing.T, *cluster)) {
+	for _, fields := range []tag.Fields{{}, {Strict: new(true)}, {Format: daily()}, {Strict: new(true), Format: daily()}} {
+		withoutEtcd(t, func(t *testing.T, c *cluster) {
+			c.use("other", fields)
+			test(t, c)
+		})
+	}
+}
+
+func TestRunningNodesPutBackWhatAFailoverLostBeforeAnyoneFetches(t *testing.T) {
+	eachKind(t, func(t *testing.T, c *cluster) {
+		busy, restarted, idle := c.StartNode(), c.StartNode(), c.StartNode()
+		backup := c.Database.Backup()
+		c.take(busy)
+		for range 150 { // more than the headroom
+			c.take(restarted)
+		}
+		restarted.Kill()
+		restarted.Start()
+		c.Database.FailOver(backup)
+		_, err := c.try(idle)
+		assert.ErrorContains(t, err, "has just failed over")
+		c.takeSoon(idle)
+	})
+}
+
+func TestFailoverSkipsWhatADeadOrCutOffNodeTookWithinTheHeadroom(t *testing.T) {
+	eachKind(t, func(t *testing.T, c *cluster) {
+		away, other := c.StartNode(), c.StartNode()
+		c.take(away)
+		away.KeepOn(c.Database.Promote(c.Database.Backup()))
+		c.takeSoon(other)
+		for range 100 {
+			c.take(away)
+		}
+	})
+}
+
+func TestMaxIDSetBackByHandIsHealedFromTheCopy(t *testing.T) {
+	withoutEtcd(t, func(t *testing.T, c *cluster) {
+		first := c.StartNode()
+		last := c.take(first)
+		first.Kill()
+		c.Database.SetMaxID("order", 1)
+		n := c.StartNode()
+		assert.Equal(t, last.End, c.take(n).Start)
+		assert.EqualValues(t, 1, n.Allocator.Rewinds())
+	})
+}
+
+func TestNodeThatFindsARowBelowItsMarkMakesEveryNodeLook(t *testing.T) {
+	withoutEtcd(t, func(t *testing.T, c *cluster) {
+		a, b := c.StartNode(), c.StartNode()
+		time.Sleep(time.Second)
+		backup := c.Database.Backup()
+		c.take(a)
+		c.take(b)
+		c.Database.Rewind(backup)
+		c.takeSoon(a)
+		assert.NotEqual(t, backup.Term(), c.Database.Backup().Term())
+	})
+}
+
+func TestRangeIsServedOnlyOnceTheNodesOwnMarkIsStored(t *testing.T) {
+	withoutEtcd(t, func(t *testing.T, c *cluster) {
+		n := c.StartNode()
+		assert.Equal(t, c.take(n).End, n.Disk.Mark(c.counter).End)
+		n.ToDisk.Cut()
+		_, err := c.try(n)
+		assert.Error(t, err)
+	})
+}
+
+func TestStandaloneNodeContinuesAboveItsMarkAtOnce(t *testing.T) {
+	withoutEtcd(t, func(t *testing.T, c *cluster) {
+		c.Standalone = true
+		n := c.StartNode()
+		backup, before := c.Database.Backup(), c.take(n)
+		n.Kill()
+		c.Database.FailOver(backup)
+		n.Start()
+		require.Equal(t, before.End, c.take(n).Start)
+		assert.EqualValues(t, 1, n.Allocator.Rewinds())
+		assert.Zero(t, n.ToDatabase.Calls(sim.OpFound))
+	})
+}
