@@ -37,6 +37,8 @@ type statusAnswer struct {
 	Clock   struct {
 		Steps   int64 `json:"steps"`
 		AheadMs int64 `json:"ahead_ms"`
+		SkewMs  int64 `json:"skew_ms"`
+		LeapMs  int64 `json:"leap_ms"`
 	} `json:"clock"`
 	Issued issuedStatus `json:"issued"`
 	Tags   []tagStatus  `json:"tags"`
@@ -149,6 +151,7 @@ func (a *API) showStatus(c *gin.Context) error {
 		worker := *report.Worker
 		answer.Worker = newWorkerStatus(layout, worker)
 		answer.Clock.Steps, answer.Clock.AheadMs = worker.ClockSteps, worker.AheadMs
+		answer.Clock.SkewMs, answer.Clock.LeapMs = worker.SkewMs, worker.LeapMs
 	}
 	c.JSON(http.StatusOK, answer)
 	return nil

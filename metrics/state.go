@@ -91,6 +91,8 @@ func (s series) snowflakes(node *node.Node, report status.Report) {
 	s.gauge("frond_snowflake_serving", "Whether a snowflake ID could be issued now.", bit(worker.Serving), nil)
 	s.counter("frond_clock_steps_total", "Steps of the wall clock, either way.", worker.ClockSteps)
 	s.gauge("frond_clock_ahead_seconds", "How far the last timestamp is ahead of the wall clock.", seconds(worker.AheadMs), nil)
+	s.gauge("frond_clock_skew_seconds", "How far this node's time is ahead of the cluster's clock.", seconds(worker.SkewMs), nil)
+	s.gauge("frond_clock_leap_seconds", "How far the wall clock has leapt ahead without being believed.", seconds(worker.LeapMs), nil)
 	s.gauge("frond_layout_seconds_left", "Time until the layout's last timestamp.", seconds(node.Layout.LastMs()-nowMs), nil)
 	if report.Etcd == nil {
 		return

@@ -55,12 +55,11 @@ func TestDatesChangeUnderLoadWithNoDuplicateAndNoFailure(t *testing.T) {
 			t.Run(fmt.Sprint(test.name, "/", kind), func(t *testing.T) {
 				sim.Test(t, func(t *testing.T, c *sim.Cluster) {
 					c.Cover = time.Second
+					c.SetTime(at(t, test.start).Add(-time.Minute))
 					c.AddTag("order", fields)
 					nodes := threeNodes(c)
 					clocks := []*sim.Clock{c.Database.Clock, nodes[0].Clock, nodes[1].Clock, nodes[2].Clock}
-					for _, clock := range clocks {
-						clock.Set(at(t, test.start))
-					}
+					time.Sleep(at(t, test.start).Sub(c.Clock.Now()))
 					got := underLoad(t, nodes, "order", func() {
 						time.Sleep(20 * time.Second)
 						for _, clock := range clocks {

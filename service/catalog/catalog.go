@@ -42,7 +42,9 @@ type Options struct {
 	DatabaseTime func(read time.Time) time.Time
 	// Admit says why the node may issue nothing, or returns nil.
 	Admit func() error
-	Log   *zap.Logger
+	// Skewed says why Now may date nothing, or returns nil.
+	Skewed func() error
+	Log    *zap.Logger
 }
 
 // Catalog holds the tags that this node has been asked for.

@@ -40,7 +40,7 @@ func (n *Node) startSegments(o SegmentOptions) {
 		Headroom: o.Headroom, Inheritance: o.Inheritance, Observe: o.ObserveFetch, Log: log,
 	})
 	n.Tags = catalog.New(n.ctx, catalog.Options{
-		Store: o.Database, Allocator: allocator, Admit: n.admit, Cover: o.Cover,
+		Store: o.Database, Allocator: allocator, Admit: n.admit, Skewed: n.skewed, Cover: o.Cover,
 		Now: n.Clock.Now, DatabaseTime: databaseTime, Log: log,
 	})
 	n.run(allocator.Keep)

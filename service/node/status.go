@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/frond-id/frond/problem"
@@ -33,7 +34,7 @@ func (n *Node) Ready() error {
 			unable, reason = unable+1, err
 		}
 	}
-	if err := n.admit(); err != nil {
+	if err := cmp.Or(n.admit(), n.skewed()); err != nil {
 		count(err)
 	} else {
 		if n.Holder != nil {
