@@ -67,9 +67,9 @@ func (l *Listener) Serve(serve func(*Conn)) {
 func (l *Listener) admit(tcp *net.TCPConn) *Conn {
 	g := l.gate
 	_ = tcp.SetWriteBuffer(SendBufferBytes) // fails only once closed
-	c := &Conn{Conn: tcp, tcp: tcp, gate: g, readRound: -1, writeRound: -1}
+	c := &Conn{Conn: newSocket(tcp), tcp: tcp, gate: g, readRound: -1, writeRound: -1}
 	if l.secure != nil {
-		c.Conn = tls.Server(tcp, l.secure)
+		c.Conn = tls.Server(c.Conn, l.secure)
 	}
 	if c.frugal = g.roomy.Add(1) > mostRoomy; c.frugal {
 		g.roomy.Add(-1)
