@@ -7,14 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
 	"github.com/frond-id/frond/config"
 	"github.com/frond-id/frond/dao/datadir"
-	"github.com/frond-id/frond/dao/sqlstore"
 	"github.com/frond-id/frond/service/segment"
 )
 
@@ -122,18 +120,11 @@ func (c *checker) checkDir(dir *datadir.Dir) (running bool) {
 }
 
 func (c *checker) checkDatabase(ctx context.Context, dir *datadir.Dir, fences map[string]segment.Marks) {
-	var store *sqlstore.Store
-	var err error
-	if c.settings.UsesMySQL() {
-		mysql := mysqlSettings(c.settings, c.serving, c.settings.UsesEtcd, zap.NewNop())
-		mysql.LookOnly = true
-		store, err = sqlstore.OpenMySQL(ctx, mysql)
-	} else if _, err = os.Stat(dir.DatabasePath()); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(dir.DatabasePath()); !c.settings.UsesDatabase() && errors.Is(err, fs.ErrNotExist) {
 		c.report("database", "embedded; the first start makes it", nil)
 		return
-	} else {
-		store, err = sqlstore.OpenSQLite(dir.DatabasePath(), time.Now)
 	}
+	store, err := lookAtDatabase(ctx, c.settings, c.serving, dir)
 	if err != nil {
 		c.report("database", "", err)
 		return

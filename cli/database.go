@@ -11,14 +11,27 @@ import (
 	"github.com/frond-id/frond/dao/sqlstore"
 )
 
-// openDatabase opens the shared database, or else the embedded one.
+// openDatabase opens the shared database, or else the embedded one, and creates
+// the tables that it lacks.
 func openDatabase(ctx context.Context, settings *config.Config, serving config.Serving, dir *datadir.Dir, log *zap.Logger) (*sqlstore.Store, error) {
-	if settings.UsesMySQL() {
-		return sqlstore.OpenMySQL(ctx, mysqlSettings(settings, serving, settings.UsesEtcd, log))
+	if !settings.UsesDatabase() {
+		return sqlstore.OpenSQLite(dir.DatabasePath(), time.Now)
 	}
-	return sqlstore.OpenSQLite(dir.DatabasePath(), time.Now)
+	return openShared(ctx, settings, serving, sqlstore.Options{Log: log})
 }
 
-func mysqlSettings(settings *config.Config, serving config.Serving, fenced func() bool, log *zap.Logger) sqlstore.MySQL {
-	return sqlstore.MySQL{DSN: settings.MySQL.DSN, Hosts: settings.MySQL.Hosts, TLS: serving.MySQLTLS, Fenced: fenced, Log: log}
+// lookAtDatabase is openDatabase for a command that changes nothing.
+func lookAtDatabase(ctx context.Context, settings *config.Config, serving config.Serving, dir *datadir.Dir) (*sqlstore.Store, error) {
+	if !settings.UsesDatabase() {
+		return sqlstore.ReadSQLite(dir.DatabasePath())
+	}
+	return openShared(ctx, settings, serving, sqlstore.Options{LookOnly: true, Log: zap.NewNop()})
+}
+
+func openShared(ctx context.Context, settings *config.Config, serving config.Serving, options sqlstore.Options) (*sqlstore.Store, error) {
+	options.Table, options.Connections, options.Fenced = settings.Table, int(settings.Connections), settings.UsesEtcd()
+	if settings.UsesPostgres() {
+		return sqlstore.OpenPostgres(ctx, settings.Postgres.DSN, options)
+	}
+	return sqlstore.OpenMySQL(ctx, sqlstore.MySQL{DSN: settings.MySQL.DSN, Hosts: settings.MySQL.Hosts, TLS: serving.MySQLTLS}, options)
 }

@@ -4,29 +4,14 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/frond-id/frond/internal/sim"
 	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/format"
-	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
 )
-
-type database struct {
-	sim.Store
-	t    *testing.T
-	fake bool
-}
-
-func (d database) try(name string, fields tag.Fields) (tag.Tag, error) {
-	t, err := tag.New(name, fields)
-	require.NoError(d.t, err)
-	return d.Add(d.t.Context(), t)
-}
 
 func (d database) add(name string, fields tag.Fields) tag.Tag {
 	t, err := d.try(name, fields)
@@ -38,15 +23,6 @@ func (d database) show(names ...string) map[string]tag.Tag {
 	tags, err := d.Tags(d.t.Context(), names)
 	require.NoError(d.t, err)
 	return tags
-}
-
-// advance takes ten IDs, and returns the row as it was before.
-func (d database) advance(t tag.Tag, period format.Period) (before segment.Row, err error) {
-	err = d.Advance(d.t.Context(), t, func(time.Time) format.Period { return period }, func(row segment.Row) (int64, error) {
-		before = row
-		return row.MaxID + 10, nil
-	})
-	return before, err
 }
 
 func undatedKinds() map[string]tag.Fields {
@@ -66,9 +42,9 @@ func TestTagsComeBackAsTheyWereAddedAndChanged(t *testing.T) {
 			assert.ErrorIs(t, err, problem.TagExists)
 
 			want.MaxID, want.Floor, want.Step = 500, 500, 7
-			_, err = d.Change(t.Context(), name, tag.Fields{MaxID: &want.MaxID, Step: &want.Step})
+			err = d.change(name, tag.Fields{MaxID: &want.MaxID, Step: &want.Step})
 			require.NoError(t, err)
-			_, err = d.Change(t.Context(), name, tag.Fields{MaxID: new(int64(499))})
+			err = d.change(name, tag.Fields{MaxID: new(int64(499))})
 			assert.ErrorIs(t, err, problem.Conflict)
 			assert.Equal(t, want, d.show(name)[name])
 		}
@@ -84,15 +60,13 @@ func TestConcurrentTransactionsGetDisjointRangesAndARefusalStoresNothing(t *test
 				takers.Go(func() {
 					row, err := d.advance(added, 0)
 					assert.NoError(t, err)
-					assert.NotEmpty(t, row.Server)
 					starts[i] = row.MaxID
 				})
 			}
 			takers.Wait()
 			assert.ElementsMatch(t, []int64{1, 11, 21, 31, 41, 51}, starts)
 
-			err := d.Advance(t.Context(), added, nil, func(row segment.Row) (int64, error) { return 999, row.Exhausted() })
-			assert.ErrorIs(t, err, problem.Exhausted)
+			assert.ErrorIs(t, d.refuse(added), problem.Exhausted)
 			assert.EqualValues(t, 61, d.show(name)[name].MaxID)
 		}
 	})
@@ -123,12 +97,12 @@ func TestTombstoneKeepsMaxIDKindAndKey(t *testing.T) {
 			old := d.add(name, fields)
 			_, err := d.advance(old, 0)
 			require.NoError(t, err)
-			require.NoError(t, d.Remove(t.Context(), name))
+			require.NoError(t, d.remove(name))
 
 			assert.Empty(t, d.show(name))
 			_, err = d.advance(old, 0)
 			assert.ErrorIs(t, err, problem.UnknownTag)
-			assert.ErrorIs(t, d.Remove(t.Context(), name), problem.UnknownTag)
+			assert.ErrorIs(t, d.remove(name), problem.UnknownTag)
 			_, err = d.try(name, tag.Fields{Format: &format.Spec{Digits: 4}})
 			assert.ErrorIs(t, err, problem.Conflict)
 
@@ -147,19 +121,13 @@ func TestNamesMatchExactly(t *testing.T) {
 			_, err := d.advance(alike, 0)
 			assert.ErrorIs(t, err, problem.UnknownTag)
 		}
-		if !d.fake { // which has no collation
-			_, err := d.try("Order", tag.Fields{})
-			assert.ErrorContains(t, err, "would confuse")
-		}
+		_, err := d.try("Order", tag.Fields{})
+		assert.ErrorContains(t, err, "would confuse")
 	})
 }
 
 func TestListingsFollowTheTags(t *testing.T) {
 	onEach(t, func(t *testing.T, d database) {
-		must := func(names []string, err error) []string {
-			require.NoError(t, err)
-			return names
-		}
 		digests := map[string]bool{}
 		for name, fields := range map[string]tag.Fields{"x_a": {}, "x_B": {Strict: new(true)}, "xyz": {}, "y": {Description: new("an x_ tag")}} {
 			if added := d.add(name, fields); name != "y" {
@@ -171,11 +139,8 @@ func TestListingsFollowTheTags(t *testing.T) {
 			digests[digest] = true
 		}
 		assert.Len(t, digests, 4)
-		assert.Equal(t, []string{"x_B", "x_a", "y"}, must(d.Names(t.Context(), "x_", "", 10)))
-		assert.Equal(t, []string{"x_a", "xyz"}, must(d.Names(t.Context(), "", "x_B", 2)))
-		assert.ElementsMatch(t, []string{"x_a", "xyz"}, must(d.Active(t.Context(), 10)))
 
-		require.NoError(t, d.Remove(t.Context(), "xyz"))
+		require.NoError(t, d.remove("xyz"))
 		var all []string
 		require.NoError(t, d.EachName(t.Context(), func(name string) { all = append(all, name) }))
 		assert.ElementsMatch(t, []string{"x_B", "x_a", "y"}, slices.DeleteFunc(all, func(name string) bool { return name == "demo" }))

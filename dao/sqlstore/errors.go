@@ -1,94 +1,146 @@
 package sqlstore
 
 import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"database/sql"
+	"database/sql/driver"
 	"errors"
-	"slices"
-
-	"github.com/go-sql-driver/mysql"
+	"io"
+	"net"
 
 	"github.com/frond-id/frond/problem"
 )
 
-// MySQL's error numbers.
+// fault is what a database's error means, whichever database it came from.
+type fault int
+
 const (
-	erDatabaseDenied    = 1044
-	erAccessDenied      = 1045
-	erNoDatabase        = 1046
-	erUnknownDatabase   = 1049
-	erUnknownColumn     = 1054
-	erDuplicate         = 1062
-	erTableDenied       = 1142
-	erColumnDenied      = 1143
-	erNoSuchTable       = 1146
-	erLockTimeout       = 1205
-	erDeadlock          = 1213
-	erOutOfRange        = 1264
-	erCollationMix      = 1267
-	erCollationMix3     = 1270
-	erCollationMixN     = 1271
-	erReadOnly          = 1290
-	erNoDefault         = 1364
-	erWrongString       = 1366
-	erTooLong           = 1406
-	erAccessDeniedNoPwd = 1698
-	erInsecureTransport = 3159
-	erCannotConvert     = 3854
-	erImpossibleConvert = 3988
+	faultNone fault = iota
+	faultSilent
+	faultSlow
+	faultFull
+	faultNoSpace
+	faultReadOnly
+	faultLocked
+	faultConflict
+	faultDuplicate
+	faultLogin
+	faultNoDatabase
+	faultOption
+	faultTLS
+	faultDenied
+	faultNoTable
+	faultColumn
+	faultCharset
+	faultTooLong
+	faultOutOfRange
+	faultDamaged
+	// faultOther is any other refusal by a server that does answer.
+	faultOther
 )
 
 var (
 	errReadOnly = errors.New("the server is read-only")
-	// errRaced means that a row changed under its lock, which happens only in a
-	// table without transactions.
+	errSlow     = errors.New("the transaction ran out of time")
+	errLocked   = errors.New("the row is locked")
+	// errRaced means that a row changed under its lock: the table has no
+	// transactions, or the read saw an older snapshot.
 	errRaced = errors.New("the row changed while it was locked")
 )
 
-func is(err error, numbers ...uint16) bool {
-	mysqlErr, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains(numbers, mysqlErr.Number)
-}
-
-// optional forgives a frond_ table that is missing or closed to this user.
-// Plain tags do without them, and MySQL keeps a transaction open after either error.
-func optional(err error) error {
-	if is(err, erNoSuchTable, erTableDenied) {
-		return nil
+func faultOf(err error) fault {
+	switch {
+	case errors.Is(err, errReadOnly):
+		return faultReadOnly
+	case errors.Is(err, errSlow):
+		return faultSlow
+	case errors.Is(err, errLocked):
+		return faultLocked
+	case errors.Is(err, errRaced):
+		return faultConflict
 	}
-	return err
+	return cmp.Or(tlsFault(err), mysqlFault(err), postgresFault(err), sqliteFault(err), networkFault(err))
 }
 
-// unstorable reports whether text does not fit a table's character set.
-func unstorable(err error) bool {
-	return is(err, erCollationMix, erCollationMix3, erCollationMixN, erWrongString, erCannotConvert, erImpossibleConvert)
+func has[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
 }
 
-// explain turns a database's error into one that callers may see.
-func explain(err error) error {
-	if _, explained := errors.AsType[*problem.Error](err); explained {
+func tlsFault(err error) fault {
+	failure, _ := errors.AsType[*net.OpError](err)
+	alert := failure != nil && failure.Op == "remote error"
+	if alert || has[*tls.CertificateVerificationError](err) || has[x509.UnknownAuthorityError](err) || has[x509.CertificateInvalidError](err) {
+		return faultTLS
+	}
+	return faultNone
+}
+
+func networkFault(err error) fault {
+	if has[net.Error](err) || isAny(err, io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, sql.ErrTxDone, sql.ErrConnDone, context.Canceled) {
+		return faultSilent
+	}
+	return faultNone
+}
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// explain turns a database's error into one that callers may see. table is the
+// name of Leaf's table.
+func explain(err error, table string) error {
+	if has[*problem.Error](err) {
 		return err
 	}
-	lasting := func(detail string) error {
-		return problem.New(problem.Unavailable, "%s", detail).Because(err).ForOperator()
+	passing := func(detail string) *problem.Error { return problem.New(problem.Unavailable, "%s", detail).Because(err) }
+	lasting := func(detail string) error { return passing(detail).ForOperator() }
+	switch faultOf(err) {
+	case faultSilent:
+		return passing("the database does not answer; try again, or try another node")
+	case faultSlow:
+		return passing("the database answers, but too slowly; try again, and look at its load")
+	case faultFull:
+		return passing("the database is full: it takes no more connections; raise its limit, or lower database.connections")
+	case faultNoSpace:
+		return passing("the database has run out of disk space or memory")
+	case faultReadOnly:
+		return passing("the database is read-only, as during a failover; try again")
+	case faultLocked:
+		return passing("another transaction holds the tag's row; end that transaction, or try again")
+	case faultConflict, faultDuplicate:
+		return passing("another transaction changed the same row at the same time; try again")
+	case faultLogin:
+		return lasting("the database refuses the login; check the user, its password, and whether it may connect from this host or needs TLS")
+	case faultNoDatabase:
+		return lasting("the database that the DSN names does not exist, or is closed to its user")
+	case faultOption:
+		return lasting("the database does not know an option in the DSN; the node's log names it")
+	case faultTLS:
+		return lasting("TLS to the database fails: one side requires it and the other has none, or does not trust the other's certificate; check the TLS settings")
+	case faultDenied:
+		return lasting("the database user lacks a right on one of Frond's tables; `frond check` names it")
+	case faultNoTable:
+		return lasting("one of Frond's tables is missing from the database; restore it, or see `frond check`")
+	case faultColumn:
+		return lasting(table + " lacks one of Leaf's columns, has one of a type that cannot be used, or has an extra one without a default; the node's log names it")
+	case faultCharset, faultTooLong:
+		return problem.New(problem.InvalidRequest, "biz_tag or description does not fit the width or character set of its column in %s", table).Because(err)
+	case faultOutOfRange:
+		return problem.New(problem.Exhausted, "max_id or step has outgrown its column in %s; widen that to BIGINT", table).Because(err)
+	case faultDamaged:
+		return lasting("the database's files are damaged; restore them from a backup")
+	case faultOther:
+		return passing("the database refused a statement; the node's log has its reason")
+	default:
+		return passing("the database gave data that Frond cannot use; the node's log has more")
 	}
-	switch {
-	case is(err, erAccessDenied, erAccessDeniedNoPwd):
-		return lasting("MySQL refuses the user or password in mysql.dsn")
-	case is(err, erUnknownDatabase, erDatabaseDenied, erNoDatabase):
-		return lasting("the database in mysql.dsn does not exist, or is closed to its user")
-	case is(err, erInsecureTransport):
-		return lasting("MySQL requires TLS; set mysql.tls_ca")
-	case is(err, erTableDenied, erColumnDenied, erNoSuchTable):
-		return lasting("this needs a table that is missing, or a right that the MySQL user lacks; load scripts/schema.sql and grant the rights listed in the manual")
-	case is(err, erUnknownColumn, erNoDefault):
-		return lasting("leaf_alloc lacks one of Leaf's columns, or has an extra one without a default; the node's log names it")
-	case unstorable(err), is(err, erTooLong):
-		return problem.New(problem.InvalidRequest, "biz_tag or description does not fit the width or character set of its column in leaf_alloc").Because(err)
-	case is(err, erOutOfRange):
-		return problem.New(problem.Exhausted, "max_id has outgrown its column in leaf_alloc; widen that to BIGINT").Because(err)
-	case is(err, erLockTimeout, erDeadlock):
-		return problem.New(problem.Unavailable, "another transaction holds the tag's row; end that transaction, or try again").Because(err)
-	case errors.Is(err, errReadOnly), is(err, erReadOnly):
-		return problem.New(problem.Unavailable, "the database is read-only, as during a failover; try again").Because(err)
-	}
-	return problem.New(problem.Unavailable, "the database does not answer; try again, or try another node").Because(err)
 }

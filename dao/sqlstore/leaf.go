@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
 
 	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/tag"
@@ -24,7 +25,7 @@ type leafRow struct {
 	Flaw string `gorm:"-"`
 }
 
-func (leafRow) TableName() string { return "leaf_alloc" }
+func (leafRow) TableName(names schema.Namer) string { return names.(naming).leafTable }
 
 // isText reports whether a name can be compared with a text column. Servers
 // fail the whole statement for one that cannot.
@@ -44,7 +45,7 @@ func findLeaves(tx *gorm.DB, names ...string) ([]leafRow, error) {
 		return slices.DeleteFunc(all, func(row leafRow) bool { return !slices.Contains(names, row.BizTag) }), err
 	}
 	found, err := scanLeaves(tx.Where("biz_tag IN ?", names))
-	if !unstorable(err) {
+	if faultOf(err) != faultCharset {
 		return found, err
 	}
 	// A name that the column's character set cannot spell has no row.

@@ -1,29 +1,26 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"database/sql"
+	"database/sql/driver"
+	_ "embed" // for the schema
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
-	"go.uber.org/zap"
+	"github.com/puzpuzpuz/xsync/v4"
+	gormmysql "gorm.io/driver/mysql"
 	"gorm.io/gorm"
-
-	"github.com/frond-id/frond/problem"
-	"github.com/frond-id/frond/service/status"
 )
 
-const (
-	checkInterval = time.Second
-	// recheckInterval is the least time between checks, and the interval while
-	// there is no host to write to.
-	recheckInterval = 200 * time.Millisecond
-)
+//go:embed mysql.sql
+var mysqlSchema string
 
 // MySQL is how to reach MySQL or MariaDB.
 type MySQL struct {
@@ -32,164 +29,193 @@ type MySQL struct {
 	Hosts []string
 	// TLS replaces the DSN's TLS setting, if it is not nil.
 	TLS *tls.Config
-	// Fenced reports whether etcd's fence is in force. Only then is it safe to
-	// choose between two writable hosts.
-	Fenced func() bool
-	// LookOnly forbids creating tables.
-	LookOnly bool
-	Log      *zap.Logger
 }
 
-// primaries follows whichever host is writable.
-type primaries struct {
-	MySQL
-	hosts   []*host
-	inUse   *host // outlasts an outage; only the checking goroutine uses it
-	state   atomic.Pointer[primaryState]
-	recheck chan struct{}
-}
-
-type primaryState struct {
-	status.Database
-	db *gorm.DB
-}
-
-// OpenMySQL checks the hosts once. It fails for what only an operator can mend,
+// OpenMySQL opens MySQL or MariaDB. It fails for what only an operator can mend,
 // such as a wrong password, and not because no host answers.
-func OpenMySQL(ctx context.Context, settings MySQL) (*Store, error) {
-	p := &primaries{MySQL: settings, recheck: make(chan struct{}, 1)}
-	p.state.Store(&primaryState{})
-	if len(p.Hosts) == 0 {
-		p.Hosts = []string{p.DSN.Addr}
+func OpenMySQL(ctx context.Context, m MySQL, options Options) (*Store, error) {
+	if len(m.Hosts) == 0 {
+		m.Hosts = []string{m.DSN.Addr}
 	}
-	for _, address := range p.Hosts {
-		h, err := newHost(settings, address)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("mysql.dsn: %w", err), p.close())
-		}
-		p.hosts = append(p.hosts, h)
+	var endpoints []endpoint
+	for _, address := range m.Hosts {
+		endpoints = append(endpoints, endpoint{address, func(silence time.Duration) (driver.Connector, error) { return m.connector(address, silence) }})
 	}
-	p.check(ctx)
-	err := p.health().Err
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || err != nil && !problem.Passing(err) {
-		return nil, errors.Join(err, p.close())
+	return openShared(ctx, mysqlProduct(), endpoints, options)
+}
+
+// connector adds the settings that Frond's guarantees rest on.
+func (m MySQL) connector(address string, silence time.Duration) (driver.Connector, error) {
+	c := m.DSN.Clone()
+	if address != c.Addr {
+		c.Net, c.Addr = "tcp", address
+		c.TLS = nil // the driver makes it again, for this host's name
 	}
+	if m.TLS != nil {
+		c.TLS, c.AllowFallbackToPlaintext = m.TLS.Clone(), false
+	}
+	// COMMIT ignores its context, so only these end a wait on a frozen server.
+	c.Timeout, c.ReadTimeout, c.WriteTimeout = checkSilence, silence, silence
+	c.InterpolateParams, c.CheckConnLiveness, c.ColumnsWithAlias = true, true, false
+	c.ClientFoundRows = true // as other databases count
+	c.Logger = &mysql.NopLogger{}
+	c.Params = map[string]string{}
+	maps.Copy(c.Params, m.DSN.Params)
+	maps.Copy(c.Params, map[string]string{
+		// A cancelled query goes on waiting for its lock.
+		"innodb_lock_wait_timeout": fmt.Sprint(lockWait.Seconds()),
+		"lock_wait_timeout":        fmt.Sprint(lockWait.Seconds()),
+		"wait_timeout":             fmt.Sprint(idleLimit.Seconds()),
+		// Otherwise a max_id too large for its column is cut down without an error.
+		"sql_mode": "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
+	})
+	if err := c.Apply(mysql.Charset("utf8mb4", "")); err != nil {
+		return nil, err
+	}
+	return mysql.NewConnector(c)
+}
+
+func mysqlProduct() product {
 	const anyText = " USING utf8mb4) COLLATE utf8mb4_general_ci"
-	return newStore(p, dialect{
-		nameBytes: "CAST(CONVERT(biz_tag USING utf8mb4) AS BINARY)",
-		nameText:  "CONVERT(biz_tag" + anyText, descriptionText: "CONVERT(description" + anyText,
-		anHourAgo: "NOW() - INTERVAL 1 HOUR",
-		digest:    "CONCAT(COUNT(*), '/', COALESCE(SUM(CRC32(biz_tag)), 0))",
-	}), nil
-}
-
-// database fails at once while no host is writable, so that an outage costs
-// neither dials nor waits.
-func (p *primaries) database() (*gorm.DB, error) {
-	state := p.state.Load()
-	return state.db, state.Err
-}
-
-func (p *primaries) inspect(tx *gorm.DB) (server, error) { return inspectMySQL(tx) }
-
-func (p *primaries) health() status.Database { return p.state.Load().Database }
-
-func (p *primaries) failed(err error) {
-	if _, refused := errors.AsType[*problem.Error](err); refused {
-		return
-	}
-	if errors.Is(err, errReadOnly) {
-		for _, h := range p.hosts {
-			h.work.reconnect()
-		}
-	}
-	select {
-	case p.recheck <- struct{}{}:
-	default:
-	}
-}
-
-func (p *primaries) keep(ctx context.Context) {
-	for {
-		time.Sleep(recheckInterval)
-		if p.health().Err == nil {
-			select {
-			case <-ctx.Done():
-			case <-p.recheck:
-			case <-time.After(checkInterval - recheckInterval):
+	return product{
+		kind: "mysql", title: "MySQL", schema: mysqlSchema, ownSchema: "DATABASE()",
+		dialect: dialect{
+			nameBytes: "IF(CHARSET(biz_tag) = 'binary', CAST(biz_tag AS BINARY), CAST(CONVERT(biz_tag USING utf8mb4) AS BINARY))",
+			nameText:  "CONVERT(biz_tag" + anyText, descriptionText: "CONVERT(description" + anyText,
+			anHourAgo: "NOW() - INTERVAL 1 HOUR",
+			digest:    "CONCAT(COUNT(*), '/', COALESCE(SUM(CRC32(biz_tag)), 0))",
+		},
+		tables: "SELECT t.table_name AS name, IF(e.transactions = 'NO', CONCAT('ALTER TABLE ', t.table_name, ' ENGINE=InnoDB'), '') AS cure " +
+			"FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine " +
+			"WHERE t.table_schema = DATABASE() AND t.table_name IN ?",
+		warnings: "SELECT IF(@@innodb_flush_log_at_trx_commit IN (0, 2), 'innodb_flush_log_at_trx_commit is not 1, so a crash of the server can lose commits', '')",
+		dialector: func(connections *sql.DB) gorm.Dialector {
+			return gormmysql.New(gormmysql.Config{Conn: connections, SkipInitializeWithVersion: true})
+		},
+		inspect: mysqlGroups{xsync.NewMap[string, mysqlGroup]()}.inspect,
+		create: func(db *gorm.DB, statements []string) error {
+			for _, statement := range statements {
+				if err := db.Exec(statement).Error; err != nil {
+					return err
+				}
 			}
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		p.check(ctx)
+			return nil
+		},
+		// The server checks rights when it prepares a statement.
+		mayCreate: func(db *gorm.DB, statement string) error {
+			prepared, err := db.ConnPool.PrepareContext(db.Statement.Context, statement)
+			if err != nil {
+				return err
+			}
+			return prepared.Close()
+		},
 	}
 }
 
-func (p *primaries) check(ctx context.Context) {
-	var probes sync.WaitGroup
-	for _, h := range p.hosts {
-		probes.Go(func() { h.probe(ctx) })
-	}
-	probes.Wait()
-	if ctx.Err() != nil && p.health().Kind != "" {
-		return
-	}
-
-	// Two addresses of one server are one writable host.
-	state := &primaryState{Database: status.Database{Kind: "mysql"}}
-	var writable []*host
-	for _, h := range p.hosts {
-		if h.err == nil && !slices.ContainsFunc(writable, func(other *host) bool { return other.server == h.server }) {
-			writable, state.Writable = append(writable, h), append(state.Writable, h.address)
-		}
-	}
-	chosen, err := p.choose(writable)
-	if err == nil {
-		err = chosen.prepare(ctx, !p.LookOnly)
-	}
-	if err == nil {
-		p.inUse, state.db, state.Host, state.Server = chosen, chosen.work.DB, chosen.address, chosen.server
-	} else {
-		state.Err = explain(err)
-	}
-	p.report(p.state.Swap(state).Database, state.Database)
+// mysqlGroups remembers, by a server's own identity, the group that it commits
+// with. Asking takes too long to be part of every transaction.
+type mysqlGroups struct {
+	known *xsync.Map[string, mysqlGroup]
 }
 
-// choose stays with the host in use while that is writable.
-func (p *primaries) choose(writable []*host) (*host, error) {
+type mysqlGroup struct {
+	id      string // "" for a server on its own
+	askedAt time.Time
+}
+
+// inspect asks read_only itself, because that does not stop a SUPER user.
+// MariaDB has no server_uuid, and skips the comment.
+func (g mysqlGroups) inspect(tx *gorm.DB, thorough bool) (on server, err error) {
+	var readOnly string
+	var unixMicro int64
+	err = tx.Raw("SELECT CONCAT(@@read_only, @@innodb_read_only), TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)), "+
+		"COALESCE(/*!50700 @@server_uuid, */ CONCAT(@@server_id))").Row().Scan(&readOnly, &unixMicro, &on.id)
+	if err != nil {
+		return on, err
+	}
+	if on.now = time.UnixMicro(unixMicro); strings.Trim(strings.ReplaceAll(readOnly, "OFF", "0"), "0") != "" {
+		return on, errReadOnly
+	}
+	group, _ := g.known.Load(on.id)
+	if thorough || time.Since(group.askedAt) > 10*checkInterval {
+		if group.id, err = findMySQLGroup(tx); err != nil {
+			return on, err
+		}
+		g.known.Store(on.id, mysqlGroup{group.id, time.Now()})
+	}
+	on.id = cmp.Or(group.id, on.id)
+	return on, nil
+}
+
+// findMySQLGroup returns the identity of a Galera cluster or a Group Replication
+// group. A member that cannot show it is one counts as a server on its own,
+// which costs IDs at a failover and repeats none.
+func findMySQLGroup(tx *gorm.DB) (string, error) {
+	var name, value string
+	err := tx.Raw("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('wsrep_on', 'group_replication_group_name') AND Value NOT IN ('', 'OFF')").Row().Scan(&name, &value)
+	if err == nil && name == "wsrep_on" {
+		err = tx.Raw("SHOW GLOBAL STATUS LIKE 'wsrep_cluster_state_uuid'").Row().Scan(&name, &value)
+	} else if err == nil {
+		err = tx.Raw("SELECT member_id FROM performance_schema.replication_group_members WHERE member_id = @@server_uuid AND member_state = 'ONLINE'").Row().Scan(&name)
+	}
+	// A Galera node with no provider loaded has no UUID, or one of zeros.
+	if errors.Is(err, sql.ErrNoRows) || faultOf(err) == faultDenied || err == nil && strings.Trim(value, "0-") == "" {
+		return "", nil
+	}
+	return value, err
+}
+
+func mysqlFault(err error) fault {
+	refused, ok := errors.AsType[*mysql.MySQLError](err)
 	switch {
-	case p.inUse != nil && p.inUse.err == nil:
-		return p.inUse, nil
-	case len(writable) == 1, len(writable) > 1 && p.Fenced():
-		return writable[0], nil
-	case len(writable) > 1:
-		return nil, problem.New(problem.Unavailable, "more than one MySQL host is writable, and without etcd's fence this node cannot choose; make all but one read-only")
+	case errors.Is(err, mysql.ErrInvalidConn):
+		return faultSilent
+	case errors.Is(err, mysql.ErrNoTLS):
+		return faultTLS
+	case isAny(err, mysql.ErrCleartextPassword, mysql.ErrNativePassword, mysql.ErrOldPassword, mysql.ErrUnknownPlugin):
+		return faultLogin
+	case !ok:
+		return faultNone
 	}
-	// A refusal says more than a host that is down or read-only.
-	for _, h := range p.hosts {
-		if !problem.Passing(explain(h.err)) {
-			return nil, h.err
-		}
+	switch refused.Number {
+	case 1047, 1053, 1927, 4031: // outside Galera's quorum, shutting down, killed, idle
+		return faultSilent
+	case 1317, 1969, 3024: // interrupted, or over a time limit
+		return faultSlow
+	case 1040, 1203, 1226:
+		return faultFull
+	case 1021, 1037, 1041, 1114:
+		return faultNoSpace
+	case 1290, 1792, 1836, 1874:
+		return faultReadOnly
+	case 1205:
+		return faultLocked
+	case 1020, 1213, 1412, 3101, 9007: // MariaDB's snapshot isolation, a deadlock, a new table, Group Replication, TiDB
+		return faultConflict
+	case 1062:
+		return faultDuplicate
+	case 1045, 1130, 1698, 1820, 1862, 3118, 4151:
+		return faultLogin
+	case 1044, 1046, 1049:
+		return faultNoDatabase
+	case 1193, 1231, 1232:
+		return faultOption
+	case 3159:
+		return faultTLS
+	case 1142, 1143:
+		return faultDenied
+	case 1146:
+		return faultNoTable
+	case 1054, 1364:
+		return faultColumn
+	case 1267, 1270, 1271, 1300, 1366, 3854, 3988:
+		return faultCharset
+	case 1406:
+		return faultTooLong
+	case 1264:
+		return faultOutOfRange
+	case 1194, 1195, 1712, 1877:
+		return faultDamaged
 	}
-	return nil, p.hosts[0].err
-}
-
-func (p *primaries) report(before, after status.Database) {
-	if len(after.Writable) > 1 && !slices.Equal(before.Writable, after.Writable) {
-		p.Log.Error("more than one MySQL host is writable", zap.Strings("hosts", after.Writable))
-	}
-	switch {
-	case after.Err != nil && problem.Detail(after.Err) != problem.Detail(before.Err):
-		p.Log.Error("MySQL is unavailable", zap.Strings("hosts", p.Hosts), zap.Error(after.Err))
-	case after.Err == nil && (after.Host != before.Host || after.Server != before.Server):
-		p.Log.Info("using MySQL", zap.String("host", after.Host), zap.String("server", after.Server))
-	}
-}
-
-func (p *primaries) close() (err error) {
-	for _, h := range p.hosts {
-		err = errors.Join(err, h.close())
-	}
-	return err
+	return faultOther
 }

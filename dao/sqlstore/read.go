@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"context"
+	"database/sql"
 	"slices"
 	"strings"
 
@@ -21,17 +22,19 @@ func (s *Store) Tags(ctx context.Context, names []string) (tags map[string]tag.T
 }
 
 // ownTags selects the strict and formatted tags.
-func ownTags(tx *gorm.DB) *gorm.DB { return tx.Table("frond_tag").Where("plain = 0 AND removed = 0") }
+func ownTags(tx *gorm.DB) *gorm.DB {
+	return tx.Table("frond_tag").Where("plain = FALSE AND removed = FALSE")
+}
 
-// pluckBoth returns one column of two queries, on leaf_alloc and on frond_tag.
+// pluckBoth returns one column of two queries, on Leaf's table and on frond_tag.
 func (s *Store) pluckBoth(ctx context.Context, column string, queries func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB)) ([]string, error) {
 	var fromLeaves, fromOwn []string
 	err := s.transact(ctx, func(tx *gorm.DB, _ server) error {
-		leaves, own := queries(tx.Table("leaf_alloc"), ownTags(tx))
+		leaves, own := queries(s.leaves(tx).Where("biz_tag IS NOT NULL"), ownTags(tx))
 		if err := leaves.Select(column).Scan(&fromLeaves).Error; err != nil {
 			return err
 		}
-		return optional(own.Select(column).Scan(&fromOwn).Error)
+		return own.Select(column).Scan(&fromOwn).Error
 	})
 	return append(fromOwn, fromLeaves...), err
 }
@@ -45,25 +48,20 @@ func (s *Store) Digest(ctx context.Context) (string, error) {
 // EachName implements catalog.Store.
 func (s *Store) EachName(ctx context.Context, visit func(string)) error {
 	each := func(query *gorm.DB) error {
-		result, err := query.Select("biz_tag").Rows()
-		if err != nil {
-			return err
-		}
-		defer func() { _ = result.Close() }() // Err below reports what Close would
-		var name string
-		for result.Next() {
-			if err := result.Scan(&name); err != nil {
-				return err
+		return eachRow(query.Select("biz_tag"), func(result *sql.Rows) error {
+			var name string
+			err := result.Scan(&name)
+			if err == nil {
+				visit(name)
 			}
-			visit(name)
-		}
-		return result.Err()
+			return err
+		})
 	}
 	return s.transact(ctx, func(tx *gorm.DB, _ server) error {
-		if err := each(tx.Table("leaf_alloc").Where("biz_tag IS NOT NULL")); err != nil {
+		if err := each(s.leaves(tx).Where("biz_tag IS NOT NULL")); err != nil {
 			return err
 		}
-		return optional(each(ownTags(tx)))
+		return each(ownTags(tx))
 	})
 }
 
@@ -73,7 +71,7 @@ func (s *Store) Active(ctx context.Context, limit int) ([]string, error) {
 		return query.Where("update_time > " + s.dialect.anHourAgo).Order("update_time DESC").Limit(limit)
 	}
 	names, err := s.pluckBoth(ctx, "biz_tag", func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB) {
-		return recent(leaves.Where("max_id > 1")), recent(own.Where("is_strict = 0").
+		return recent(leaves.Where("max_id > 1")), recent(own.Where("is_strict = FALSE").
 			Where("date_format = '' OR EXISTS (SELECT 1 FROM frond_counter WHERE frond_counter.biz_tag = frond_tag.biz_tag)"))
 	})
 	return names[:min(len(names), limit)], err
@@ -96,7 +94,7 @@ func (s *Store) Counters(ctx context.Context, marks []segment.Mark) (tags map[st
 			}
 		}
 		var counters []counterRow
-		err := optional(tx.Where("biz_tag IN ?", names).Find(&counters).Error)
+		err := tx.Where("biz_tag IN ?", names).Find(&counters).Error
 		for _, c := range counters {
 			maxIDs[segment.Counter{Tag: c.BizTag, Period: c.PeriodID}] = c.MaxID
 		}

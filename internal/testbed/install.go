@@ -25,7 +25,12 @@ func (b *Bed) cacheDir() string {
 // hence the lock and the stamp.
 func (b *Bed) cached(name string, fill func(dir string)) string {
 	b.owner.Helper()
-	dir := filepath.Join(b.cacheDir(), name)
+	return b.cachedIn(b.cacheDir(), name, fill)
+}
+
+func (b *Bed) cachedIn(cache, name string, fill func(dir string)) string {
+	b.owner.Helper()
+	dir := filepath.Join(cache, name)
 	lock := flock.New(dir + ".lock")
 	b.must(lock.Lock(), "lock "+dir)
 	defer func() { _ = lock.Unlock() }()
@@ -93,7 +98,11 @@ func (b *Bed) MySQLServer() string {
 // machine lacks, into the cache. That takes no root and installs no service.
 func (b *Bed) installDebian(name string) string {
 	b.owner.Helper()
-	return b.cached(name, func(dir string) {
+	return b.cached(name, b.unpackDebian(name))
+}
+
+func (b *Bed) unpackDebian(name string) func(dir string) {
+	return func(dir string) {
 		plan := b.run(exec.Command("apt-get", "--simulate", "--no-install-recommends", "install", name))
 		download := exec.Command("apt-get", "download", name)
 		for _, library := range regexp.MustCompile(`(?m)^Inst (lib\S+)`).FindAllStringSubmatch(plan, -1) {
@@ -106,7 +115,7 @@ func (b *Bed) installDebian(name string) string {
 		for _, deb := range debs {
 			b.run(exec.Command("dpkg", "-x", filepath.Join(download.Dir, deb.Name()), dir))
 		}
-	})
+	}
 }
 
 // debianCommand runs a program from a tree made by installDebian.

@@ -79,6 +79,17 @@ func (m *MySQL) Exec(statements string) {
 	m.bed.must(err, statements)
 }
 
+func (m *MySQL) open(b *Bed, database string) (string, *sql.DB) {
+	return m.Addr, b.openAsRoot(m.Addr, database)
+}
+
+func (m *MySQL) create(d Database) Database {
+	d.bed.owner.Helper()
+	_, err := m.root.Exec("CREATE DATABASE " + d.Name)
+	d.bed.must(err, "create a database")
+	return d.On(m).WithGrant("ALL", "*")
+}
+
 func (b *Bed) openAsRoot(addr, database string) *sql.DB {
 	b.owner.Helper()
 	db, err := openMySQL(addr, database, Account{User: "root"})

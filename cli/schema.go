@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/frond-id/frond/config"
+	"github.com/frond-id/frond/dao/sqlstore"
+)
+
+func newSchema() *cobra.Command {
+	var kind string
+	cmd := &cobra.Command{
+		Use: "schema", Short: "Print the SQL that creates the missing tables", Args: cobra.NoArgs,
+		Long:    "Print the SQL that creates the missing tables, for an administrator to run.\n\nIt leaves the tables that exist as they are, and does not connect to the database.",
+		Example: "  frond schema --for mysql | mysql -u root -p leaf",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := loadConfig(cmd)
+			switch {
+			case err != nil:
+				return err
+			case kind != "":
+			case settings.UsesMySQL() == settings.UsesPostgres():
+				return errors.New("say which database the SQL is for: --for mysql, or --for postgres")
+			case settings.UsesMySQL():
+				kind = "mysql"
+			default:
+				kind = "postgres"
+			}
+			kind = strings.NewReplacer("mariadb", "mysql", "postgresql", "postgres").Replace(strings.ToLower(kind))
+			script, err := sqlstore.Schema(kind, settings.Table)
+			if err != nil {
+				return fmt.Errorf("%w; --for takes mysql or postgres", err)
+			}
+			_, err = fmt.Fprint(cmd.OutOrStdout(), script)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&kind, "for", "", "mysql or postgres (default the configured database)")
+	config.AddFlags(cmd.Flags(), "mysql.dsn", "postgres.dsn", "segment.table")
+	return cmd
+}
