@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,13 +14,13 @@ import (
 
 	"github.com/frond-id/frond/config"
 	"github.com/frond-id/frond/dao/datadir"
-	"github.com/frond-id/frond/service/segment"
+	"github.com/frond-id/frond/dao/sqlstore"
 )
 
 func newCheck() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "check", Short: "Try the settings and the stores, and change nothing", Args: cobra.NoArgs,
-		Long: "Try the settings and the stores, and change nothing.\n\nIt fails on what would stop a start, on a store that does not answer, and on a max_id below its fence.",
+		Long: "Try the settings and the stores, and change nothing.\n\nIt exits with 0 only if a node with these settings would serve, and no max_id is below its fence.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			settings, err := loadConfig(cmd)
 			if err != nil {
@@ -66,6 +67,9 @@ func (c *checker) run(ctx context.Context) {
 	for _, warning := range c.settings.Warnings {
 		c.note("settings", warning)
 	}
+	if err := c.settings.CheckCertificates(); err != nil {
+		c.report("certificates", "", err)
+	}
 	dir, err := datadir.At(c.settings.DataDir)
 	if err != nil {
 		c.report("data_dir", "", err)
@@ -74,74 +78,120 @@ func (c *checker) run(ctx context.Context) {
 	running := c.checkDir(dir)
 	defer func() { _ = dir.Unlock() }() // the process is about to end
 	if !running {
-		listener, err := listen(ctx, c.settings)
-		if err == nil {
-			err = listener.Close()
-		}
-		c.report("listen", c.settings.Listen+" is free", err)
-	}
-
-	fences := map[string]segment.Marks{}
-	if c.settings.UsesEtcd() {
-		etcd := openEtcd(c.settings, c.serving, zap.NewNop())
-		defer func() { _ = etcd.Close() }() // it was only read
-		if c.checkEtcd(ctx, etcd.Registry(), dir) {
-			fences["fence in etcd"] = etcd.Marks()
-		}
+		c.checkPorts(ctx)
 	}
 	if c.settings.ServesSnowflakes() {
 		c.checkLayout(dir)
 	}
-	if !c.settings.ServesSegments() {
-		return
-	}
-	if !running {
-		if local, err := dir.OpenMarks(true); err == nil {
-			defer func() { _ = local.Close() }() // it was only read
-			fences["local fence"] = local
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			c.report("local fence", "", err)
-		}
-	}
-	c.checkDatabase(ctx, dir, fences)
+	c.checkStores(ctx, dir, running)
 }
 
 // checkDir reports whether a node is running on the directory.
 func (c *checker) checkDir(dir *datadir.Dir) (running bool) {
-	_, err := dir.CheckStores(storesOf(c.settings))
+	_, err := dir.ReadHome()
 	if err == nil && dir.Used() {
 		if err = dir.Lock(); errors.Is(err, datadir.ErrInUse) {
 			c.note("data_dir", dir.Path()+" is in use by a running node, so its port and its local fence are not checked")
 			return true
 		}
 	}
+	if err == nil {
+		err = checkWritable(dir.Path())
+	}
 	c.report("data_dir", dir.Path(), err)
 	return false
 }
 
-func (c *checker) checkDatabase(ctx context.Context, dir *datadir.Dir, fences map[string]segment.Marks) {
-	if _, err := os.Stat(dir.DatabasePath()); !c.settings.UsesDatabase() && errors.Is(err, fs.ErrNotExist) {
-		c.report("database", "embedded; the first start makes it", nil)
-		return
+// checkWritable writes to a directory, or to the one that it would be made in,
+// and leaves nothing behind. Modes alone do not show a full or read-only disk.
+func checkWritable(path string) error {
+	entries, err := os.ReadDir(path)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
+		return checkWritable(filepath.Dir(path))
 	}
-	store, err := lookAtDatabase(ctx, c.settings, c.serving, dir)
-	if err != nil {
-		c.report("database", "", err)
-		return
-	}
-	defer func() { _ = store.Close() }() // it was only read
-
-	health := store.Health()
-	if err = health.Err; len(health.Writable) > 1 {
-		err = fmt.Errorf("more than one MySQL host is writable: %s", strings.Join(health.Writable, ", "))
-	}
-	if c.report("database", strings.TrimSpace(health.Kind+" "+health.Host), err); health.Err != nil {
-		return
-	}
-	for _, name := range []string{"fence in etcd", "local fence"} {
-		if marks, kept := fences[name]; kept {
-			counters, err := segment.Audit(ctx, marks, store, func(fault error) { c.report(name, "", fault) })
-			c.report(name, fmt.Sprintf("%d counters compared with the database", counters), err)
+	for _, entry := range entries {
+		if name := entry.Name(); err == nil && (name == "frond.db" || name == "marks.db") { // the others are replaced whole
+			var file *os.File
+			if file, err = os.OpenFile(filepath.Join(path, name), os.O_RDWR, 0); err == nil {
+				err = file.Close()
+			}
 		}
 	}
+	var probe *os.File
+	if err == nil {
+		probe, err = os.CreateTemp(path, ".frond-check-")
+	}
+	if err == nil {
+		_, err = probe.WriteString("frond")
+		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be written to: %w; mend that, or set another data_dir", path, err)
+	}
+	return nil
+}
+
+func (c *checker) checkPorts(ctx context.Context) {
+	ports, err := openPorts(ctx, c.settings)
+	if err == nil {
+		ports.close()
+	}
+	c.report("listen", strings.TrimSuffix(c.settings.Listen+", "+c.settings.RedisListen, ", ")+" is free", err)
+}
+
+// checkStores checks each store, and then, if all of them answer, how they fit together.
+func (c *checker) checkStores(ctx context.Context, dir *datadir.Dir, running bool) {
+	var s stores
+	var found sqlstore.Findings
+	answer := true
+	if c.settings.ServesSegments() {
+		if s.database, found, answer = c.checkDatabase(ctx, dir); s.database != nil {
+			defer func() { _ = s.database.Close() }() // it was only read
+		}
+	}
+	if c.settings.UsesEtcd() {
+		s.etcd = openEtcd(c.settings, c.serving, zap.NewNop())
+		defer func() { _ = s.etcd.Close() }() // it was only read
+		answer = c.checkEtcd(ctx, s.etcd.Registry(), dir) && answer
+	}
+	if !answer {
+		return
+	}
+	shared := s
+	if !c.settings.UsesDatabase() {
+		shared.database = nil
+	}
+	c.checkCluster(ctx, dir, shared)
+	if s.database != nil && len(found.Missing) == 0 {
+		c.checkFences(ctx, dir, s, running)
+	}
+}
+
+// checkDatabase returns the database, or nil where there is none to read.
+func (c *checker) checkDatabase(ctx context.Context, dir *datadir.Dir) (store *sqlstore.Store, found sqlstore.Findings, serves bool) {
+	if _, err := os.Stat(dir.DatabasePath()); !c.settings.UsesDatabase() && errors.Is(err, fs.ErrNotExist) {
+		c.report("database", "embedded; the first start makes it", nil)
+		return nil, found, true
+	}
+	store, err := lookAtDatabase(ctx, c.settings, c.serving, dir, zap.NewNop())
+	if err != nil {
+		c.report("database", "", err)
+		return nil, found, false
+	}
+	health := store.Health()
+	if len(health.Writable) > 1 {
+		err = fmt.Errorf("more than one host is writable: %s; make all but one read-only", strings.Join(health.Writable, ", "))
+	} else {
+		found, err = store.Examine(ctx)
+	}
+	if c.report("database", strings.TrimSpace(health.Kind+" "+health.Host), err); err != nil {
+		return store, found, false
+	}
+	if len(found.Missing) > 0 {
+		c.note("database", "the first start creates "+strings.Join(found.Missing, ", "))
+	}
+	for _, note := range found.Notes {
+		c.note("database", note)
+	}
+	return store, found, true
 }

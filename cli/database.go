@@ -21,11 +21,11 @@ func openDatabase(ctx context.Context, settings *config.Config, serving config.S
 }
 
 // lookAtDatabase is openDatabase for a command that changes nothing.
-func lookAtDatabase(ctx context.Context, settings *config.Config, serving config.Serving, dir *datadir.Dir) (*sqlstore.Store, error) {
+func lookAtDatabase(ctx context.Context, settings *config.Config, serving config.Serving, dir *datadir.Dir, log *zap.Logger) (*sqlstore.Store, error) {
 	if !settings.UsesDatabase() {
 		return sqlstore.ReadSQLite(dir.DatabasePath())
 	}
-	return openShared(ctx, settings, serving, sqlstore.Options{LookOnly: true, Log: zap.NewNop()})
+	return openShared(ctx, settings, serving, sqlstore.Options{LookOnly: true, Log: log})
 }
 
 func openShared(ctx context.Context, settings *config.Config, serving config.Serving, options sqlstore.Options) (*sqlstore.Store, error) {

@@ -14,27 +14,13 @@ import (
 
 // Advance implements segment.Store.
 func (s *Store) Advance(ctx context.Context, t tag.Tag, period func(time.Time) format.Period, work func(segment.Row, segment.Write) error) error {
-	if _, locked := s.locked.Load(t.Name); locked {
-		select {
-		case s.blocked <- struct{}{}:
-			defer func() { <-s.blocked }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	err := s.transact(ctx, func(tx *gorm.DB, on server) error {
+	return s.transactOn(ctx, t.Name, func(tx *gorm.DB, on server) error {
 		c := counter{store: s, tx: tx}
 		if err := c.lock(t, on, period); err != nil {
 			return err
 		}
 		return work(c.Row, c.write)
 	})
-	if s.lockTimeout(err) {
-		s.locked.Store(t.Name, struct{}{})
-	} else {
-		s.locked.Delete(t.Name)
-	}
-	return err
 }
 
 // counter is a locked counter, as the transaction last read or wrote it.

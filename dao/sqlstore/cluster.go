@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"context"
+	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -53,7 +54,9 @@ func readState(tx *gorm.DB, on server) (cluster.State, error) {
 // ReadCluster implements cluster.Database.
 func (s *Store) ReadCluster(ctx context.Context) (state cluster.State, err error) {
 	err = s.transact(ctx, func(tx *gorm.DB, on server) error {
-		state, err = readState(tx, on)
+		if state = (cluster.State{On: on.id, Now: on.now}); !slices.Contains(s.missing, "frond_cluster") {
+			state, err = readState(tx, on)
+		}
 		return err
 	})
 	return state, err
@@ -94,6 +97,9 @@ func (s *Store) Withdraw(ctx context.Context, node cluster.Node) error {
 
 // Nodes implements cluster.Database.
 func (s *Store) Nodes(ctx context.Context) (nodes []cluster.Node, err error) {
+	if slices.Contains(s.missing, "frond_node") {
+		return nil, nil
+	}
 	var found []nodeRow
 	err = s.transact(ctx, func(tx *gorm.DB, on server) error {
 		return tx.Where("seen_ms BETWEEN ? AND ?", on.now.Add(-cluster.NodeLife).UnixMilli(), on.now.Add(cluster.NodeLife).UnixMilli()).Order("name").Find(&found).Error

@@ -82,8 +82,7 @@ func mysqlProduct() product {
 		dialect: dialect{
 			nameBytes: "IF(CHARSET(biz_tag) = 'binary', CAST(biz_tag AS BINARY), CAST(CONVERT(biz_tag USING utf8mb4) AS BINARY))",
 			nameText:  "CONVERT(biz_tag" + anyText, descriptionText: "CONVERT(description" + anyText,
-			anHourAgo: "NOW() - INTERVAL 1 HOUR",
-			digest:    "CONCAT(COUNT(*), '/', COALESCE(SUM(CRC32(biz_tag)), 0))",
+			digest: "CONCAT(COUNT(*), '/', COALESCE(SUM(CRC32(biz_tag)), 0))",
 		},
 		tables: "SELECT t.table_name AS name, IF(e.transactions = 'NO', CONCAT('ALTER TABLE ', t.table_name, ' ENGINE=InnoDB'), '') AS cure " +
 			"FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine " +

@@ -86,8 +86,7 @@ func postgresProduct() product {
 		kind: "postgres", title: "PostgreSQL", schema: postgresSchema, ownSchema: "current_schema()",
 		dialect: dialect{
 			nameBytes: `biz_tag COLLATE "C"`, nameText: `biz_tag COLLATE "default"`, descriptionText: "description",
-			anHourAgo: "now() - INTERVAL '1 hour'",
-			digest:    "COUNT(*) || '/' || COALESCE(SUM(hashtext(biz_tag)), 0)",
+			digest: "COUNT(*) || '/' || COALESCE(SUM(hashtext(biz_tag)), 0)",
 			// At a higher level, a transaction that waited for a row fails instead of reading it.
 			isolation: sql.LevelReadCommitted,
 		},

@@ -107,7 +107,9 @@ func openShared(ctx context.Context, product product, endpoints []endpoint, opti
 	if err := p.health().Err; err != nil && !problem.Retryable(err) {
 		return nil, errors.Join(err, p.close())
 	}
-	return newStore(p, product.dialect, options.Connections), nil
+	store := newStore(p, product.dialect, options.Connections)
+	store.missing = namesOf(p.tables.missing)
+	return store, nil
 }
 
 // database fails at once while no host is writable, so that an outage costs

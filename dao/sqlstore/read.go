@@ -3,12 +3,10 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 
-	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
 )
 
@@ -63,42 +61,4 @@ func (s *Store) EachName(ctx context.Context, visit func(string)) error {
 		}
 		return each(ownTags(tx))
 	})
-}
-
-// Active implements catalog.Store.
-func (s *Store) Active(ctx context.Context, limit int) ([]string, error) {
-	recent := func(query *gorm.DB) *gorm.DB {
-		return query.Where("update_time > " + s.dialect.anHourAgo).Order("update_time DESC").Limit(limit)
-	}
-	names, err := s.pluckBoth(ctx, "biz_tag", func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB) {
-		return recent(leaves.Where("max_id > 1")), recent(own.Where("is_strict = FALSE").
-			Where("date_format = '' OR EXISTS (SELECT 1 FROM frond_counter WHERE frond_counter.biz_tag = frond_tag.biz_tag)"))
-	})
-	return names[:min(len(names), limit)], err
-}
-
-// Counters returns the tags of marks, and the max_id of each counter that has one.
-func (s *Store) Counters(ctx context.Context, marks []segment.Mark) (tags map[string]tag.Tag, maxIDs map[segment.Counter]int64, err error) {
-	var names []string
-	for _, mark := range marks {
-		names = append(names, mark.Tag)
-	}
-	names, maxIDs = slices.Compact(names), map[segment.Counter]int64{}
-	err = s.transact(ctx, func(tx *gorm.DB, _ server) error {
-		if tags, err = readTags(tx, names); err != nil {
-			return err
-		}
-		for name, t := range tags {
-			if !t.Dated() {
-				maxIDs[segment.Counter{Tag: name}] = max(t.MaxID, t.Floor)
-			}
-		}
-		var counters []counterRow
-		err := tx.Where("biz_tag IN ?", names).Find(&counters).Error
-		for _, c := range counters {
-			maxIDs[segment.Counter{Tag: c.BizTag, Period: c.PeriodID}] = c.MaxID
-		}
-		return err
-	})
-	return tags, maxIDs, err
 }

@@ -80,7 +80,6 @@ func openSQLite(path, options string, now func() time.Time, prepare func(tx *gor
 	}
 	return newStore(&embedded{db: db, now: now}, dialect{
 		nameBytes: "biz_tag COLLATE BINARY", nameText: "biz_tag", descriptionText: "description",
-		anHourAgo: "datetime('now', '-1 hour')",
 		// SQLite has no hash function. The first counter moves with other
 		// connections' commits, and the second with this one's.
 		digest: "COUNT(*) || '/' || (SELECT data_version FROM pragma_data_version) || '/' || total_changes()",

@@ -49,7 +49,6 @@ type dialect struct {
 	// nameText is the same in a form that compares with any text.
 	nameText        string
 	descriptionText string
-	anHourAgo       string
 	// digest changes when a table's set of names does.
 	digest    string
 	isolation sql.IsolationLevel
@@ -64,11 +63,13 @@ type Store struct {
 	// waiters bounds the connections that wait for those tags' rows. The others
 	// stay free for healthy tags.
 	waiters *semaphore.Weighted
-	blocked chan struct{}
+
+	// missing is the tables that a store opened only to be looked at lacks.
+	missing []string
 }
 
 func newStore(b backend, d dialect, connections int) *Store {
-	return &Store{backend: b, dialect: d, locked: xsync.NewMap[string, struct{}](), waiters: semaphore.NewWeighted(int64(max(1, connections/3))), blocked: make(chan struct{}, 2)}
+	return &Store{backend: b, dialect: d, locked: xsync.NewMap[string, struct{}](), waiters: semaphore.NewWeighted(int64(max(1, connections/3)))}
 }
 
 // Health returns what is known of the database, without asking it.

@@ -83,6 +83,8 @@ type tableKeeper struct {
 	// before the first time.
 	server  string
 	soundAt time.Time
+	// missing is empty unless LookOnly is set.
+	missing []table
 }
 
 // doubt has the next check look at the tables.
@@ -105,7 +107,7 @@ func (k *tableKeeper) prepare(db *gorm.DB, server string) (err error) {
 		k.doubt()
 		return err
 	}
-	k.server = server
+	k.server, k.missing = server, missing
 	if len(missing) == 0 {
 		k.soundAt = time.Now()
 	}
