@@ -14,6 +14,7 @@ import (
 	"github.com/frond-id/frond/config"
 	"github.com/frond-id/frond/dao/datadir"
 	"github.com/frond-id/frond/service/cluster"
+	"github.com/frond-id/frond/service/snowflake"
 )
 
 func newCluster() *cobra.Command {
@@ -30,6 +31,7 @@ func newCluster() *cobra.Command {
 		RunE: onCluster(true, (*surveyed).bind),
 	}
 	bind.Flags().Bool("yes", false, "do it")
+	bind.Flags().Bool("drop-etcd", false, "go on without the etcd in the settings, and move its worker slots to the database")
 	for _, sub := range []*cobra.Command{status, bind} {
 		config.AddFlags(sub.Flags(), "")
 		cmd.AddCommand(sub)
@@ -164,6 +166,10 @@ func (s *surveyed) status(cmd *cobra.Command) error {
 }
 
 func (s *surveyed) bind(cmd *cobra.Command) error {
+	move, err := s.slotMove(cmd)
+	if err != nil {
+		return err
+	}
 	b, err := s.Binding(s.inEtcd)
 	if err != nil {
 		return err
@@ -173,7 +179,7 @@ func (s *surveyed) bind(cmd *cobra.Command) error {
 		_, err := fmt.Fprintln(out, "These stores are already one cluster:", printable(b.ID))
 		return err
 	}
-	fmt.Fprint(out, printableLines(s.describe(b)))
+	fmt.Fprint(out, printableLines(s.describe(b)+move.says))
 	if yes, _ := cmd.Flags().GetBool("yes"); !yes {
 		return errors.New("nothing was changed; add --yes to do it")
 	}
@@ -183,10 +189,16 @@ func (s *surveyed) bind(cmd *cobra.Command) error {
 		}
 		defer func() { _ = s.dir.Unlock() }() // the process is about to end
 	}
+	// The slots go first, so that a binding which fails can be repeated.
+	if move.from != nil {
+		if err := snowflake.Carry(cmd.Context(), move.from, move.to); err != nil {
+			return err
+		}
+	}
 	if err := b.Apply(cmd.Context()); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(out, "Done. Start the nodes with these settings.")
+	_, err = fmt.Fprintln(out, "Done.", move.next)
 	return err
 }
 

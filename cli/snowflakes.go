@@ -22,6 +22,8 @@ func (n *openedNode) snowflakeOptions(s stores) (*node.SnowflakeOptions, error) 
 	if s.etcd != nil {
 		options.Registry = s.etcd.Registry()
 		n.keep(s.etcd.Keep)
+	} else if n.settings.Snowflake.Registry == config.RegistryDatabase {
+		options.InDatabase = s.database.Registry
 	}
 	return options, err
 }

@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,105 +17,153 @@ import (
 
 func pool(workers string) testbed.Env { return testbed.Env{"FROND_SNOWFLAKE_WORKER_RANGE": workers} }
 
-func (s *scene) awaitLeaseEnd(worker int64) {
-	s.t.Helper()
-	s.eventually("the lease has ended", func() bool { return s.etcdValue(workerKey(worker, "live")) == "" })
+// useSlotsInDatabase makes the scene's database its registry, for a cluster without etcd.
+func (s *scene) useSlotsInDatabase() *scene {
+	s.env = s.env.With(testbed.Env{"FROND_SNOWFLAKE_REGISTRY": "database", "FROND_DATABASE_CONNECTIONS": "2"})
+	return s
 }
 
-// requireKeepsSlot expects that node still issues as worker, and that etcd says so.
-func (s *scene) requireKeepsSlot(node *testbed.Node, worker int64) {
-	s.t.Helper()
-	s.eventually("etcd has the node's slot and lease", func() bool {
-		return s.slotOf(worker).Node == nameOf(node) && s.etcdValue(workerKey(worker, "live")) != ""
-	})
-	id := s.take(node, snowflake, 1)[0]
-	require.Equal(s.t, worker, workerOf(id))
-	require.LessOrEqual(s.t, timeOf(id).UnixMilli(), s.slotOf(worker).CeilingMs)
-}
-
-func TestW01TwentyNodesStartedAtOnceGetTwentyWorkerIDs(t *testing.T) {
-	s := newScene(t).useEtcd(shared.etcd)
-	// The distance keeps each claim in flight while the others choose.
-	link := s.NewLink(shared.etcd.Members[0].Addr)
-	link.Delay(20 * time.Millisecond)
-	s.env["FROND_ETCD_ENDPOINTS"] = link.Addr
-	nodes := s.startReady(20)
-
-	holders := map[int64]*testbed.Node{}
-	for _, node := range nodes {
-		holders[s.worker(node)] = node
-	}
-	require.Len(t, holders, len(nodes))
-	s.startLoad(snowflake, nodes...).requireNoFailure()
-	for worker, node := range holders {
-		s.requireKeepsSlot(node, worker)
-	}
-}
-
-func TestW04NobodyGetsTheSlotOfASilentNodeBelowItsCeiling(t *testing.T) {
-	t.Parallel()
-	for name, silence := range map[string]func(*testbed.Node, *testbed.Link) (end func()){
-		"frozen": func(node *testbed.Node, _ *testbed.Link) func() {
-			node.Freeze()
-			return node.Thaw
-		},
-		"cut off": func(_ *testbed.Node, link *testbed.Link) func() {
-			link.Cut()
-			return link.Heal
-		},
+// onEachRegistry runs a test with the slots in etcd, and in the database.
+func onEachRegistry(t *testing.T, parallel bool, test func(*testing.T, *scene)) {
+	for name, use := range map[string]func(*scene){
+		"etcd":        func(s *scene) { s.useEtcd(shared.etcd) },
+		"N4 database": func(s *scene) { s.useMySQL(shared.mysql).useSlotsInDatabase() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newScene(t).useEtcd(shared.etcd)
-			s.env = s.env.With(pool("1022-1023"))
-			link := s.NewLink(shared.etcd.Members[0].Addr)
-			silent := s.start(testbed.Env{"FROND_ETCD_ENDPOINTS": link.Addr})
-			worker := s.worker(silent)
-			s.requireKeepsSlot(silent, worker)
-			traffic := s.startLoad(snowflake, silent)
-
-			end := silence(silent, link)
-			s.awaitLeaseEnd(worker)
-			joined := s.start()
-			require.NotEqual(t, worker, s.worker(joined))
-			// The pool is full now, but for the slot whose lease has ended.
-			s.requireUnavailableFor(2*time.Second, snowflake, s.start())
-
-			end()
-			s.requireKeepsSlot(silent, worker)
-			s.startLoad(snowflake, joined).requireNoFailure()
-			traffic.awaitProgress()
+			if parallel {
+				t.Parallel()
+			}
+			s := newScene(t)
+			use(s)
+			test(t, s)
 		})
 	}
 }
 
+// linkToRegistry returns a link, and the setting that sends a node through it.
+func (s *scene) linkToRegistry() (*testbed.Link, testbed.Env) {
+	if s.prefix.Etcd == nil {
+		return s.linkToMySQL()
+	}
+	link := s.NewLink(s.prefix.Etcd.Members[0].Addr)
+	return link, testbed.Env{"FROND_ETCD_ENDPOINTS": link.Addr}
+}
+
+// listedSlot is a slot in use, as a node reads it from its registry.
+type listedSlot struct {
+	Worker  int64 `json:"worker_id"`
+	Node    string
+	Live    bool
+	Floor   time.Time
+	Ceiling time.Time
+}
+
+// listed is empty for a slot that is free, and while reader cannot reach its registry.
+func (s *scene) listed(reader *testbed.Node, worker int64) listedSlot {
+	s.t.Helper()
+	var answer struct{ Workers []listedSlot }
+	if reply := reader.Call(http.MethodGet, "/api/admin/workers", ""); reply.Err() == nil {
+		require.NoError(s.t, json.Unmarshal([]byte(reply.Body), &answer))
+	}
+	for _, slot := range answer.Workers {
+		if slot.Worker == worker {
+			return slot
+		}
+	}
+	return listedSlot{}
+}
+
+// requireKeepsSlot expects that node still issues as worker, and that the registry says so.
+func (s *scene) requireKeepsSlot(node *testbed.Node, worker int64) {
+	s.t.Helper()
+	id := s.takeWithin(patience, node, snowflake)
+	s.eventually("the registry has the node's slot, live and above its IDs", func() bool {
+		slot := s.listed(node, worker)
+		return slot.Node == nameOf(node) && slot.Live && !timeOf(id).After(slot.Ceiling)
+	})
+	require.Equal(s.t, worker, workerOf(s.take(node, snowflake, 1)[0]))
+}
+
+func TestW01TwentyNodesStartedAtOnceGetTwentyWorkerIDs(t *testing.T) {
+	onEachRegistry(t, false, func(t *testing.T, s *scene) {
+		// The distance keeps each claim in flight while the others choose.
+		link, env := s.linkToRegistry()
+		link.Delay(10 * time.Millisecond)
+		s.env = s.env.With(env)
+		nodes := s.startReady(20)
+
+		holders := map[int64]*testbed.Node{}
+		for _, node := range nodes {
+			holders[s.worker(node)] = node
+		}
+		require.Len(t, holders, len(nodes))
+		s.startLoad(snowflake, nodes...).requireNoFailure()
+		for worker, node := range holders {
+			s.requireKeepsSlot(node, worker)
+		}
+	})
+}
+
+func TestW04NobodyGetsTheSlotOfASilentNodeBelowItsCeiling(t *testing.T) {
+	t.Parallel()
+	onEachRegistry(t, true, func(t *testing.T, s *scene) {
+		s.env = s.env.With(pool("1021-1023"))
+		link, env := s.linkToRegistry()
+		frozen, cutOff, witness := s.start(), s.start(env), s.start()
+		silent := map[*testbed.Node]int64{frozen: s.worker(frozen), cutOff: s.worker(cutOff)}
+		for node, worker := range silent {
+			s.requireKeepsSlot(node, worker)
+		}
+		s.worker(witness)
+		traffic := s.startLoad(snowflake, cutOff, witness)
+
+		frozen.Freeze()
+		link.Cut()
+		for node, worker := range silent {
+			s.eventually("the slot is no longer live", func() bool {
+				slot := s.listed(witness, worker)
+				return slot.Node == nameOf(node) && !slot.Live
+			})
+		}
+		s.requireUnavailableFor(4*time.Second, snowflake, s.start())
+
+		frozen.Thaw()
+		link.Heal()
+		for node, worker := range silent {
+			s.requireKeepsSlot(node, worker)
+		}
+		traffic.requireNoFailure()
+	})
+}
+
 func TestW10FullPoolSaysWhenASlotFreesAndWhatToSet(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).useEtcd(shared.etcd)
-	s.env = s.env.With(pool("7-7"))
-	holder := s.start()
-	require.EqualValues(t, 7, s.worker(holder))
-	holder.Stop()
-	frees := time.UnixMilli(s.slotOf(7).CeilingMs).UTC()
-	require.WithinDuration(t, time.Now().Add(time.Hour), frees, time.Minute, "a clean stop keeps the slot for the reserve")
+	onEachRegistry(t, true, func(t *testing.T, s *scene) {
+		s.env = s.env.With(pool("7-7"))
+		holder := s.start()
+		require.EqualValues(t, 7, s.worker(holder))
+		holder.Stop()
+		waiting := s.start()
+		frees := s.listed(waiting, 7).Ceiling
+		require.WithinDuration(t, time.Now().Add(time.Hour), frees, time.Minute, "a clean stop keeps the slot for the reserve")
 
-	waiting := s.start()
-	var refusal outcome
-	s.eventually("the node has looked at the pool", func() bool {
-		refusal = s.try(waiting, snowflake, 1)
-		s.requireUnavailable(refusal)
-		return strings.Contains(refusal.Body, frees.Format("2006-01-02T15:04"))
+		var refusal outcome
+		s.eventually("the node has looked at the pool", func() bool {
+			refusal = s.try(waiting, snowflake, 1)
+			s.requireUnavailable(refusal)
+			return strings.Contains(refusal.Body, frees.Format("2006-01-02T15:04"))
+		})
+		require.Regexp(t, `(?i)snowflake.reserve`, refusal.Body)
+
+		t.Log("with no reserve, a clean stop passes the slot on")
+		holder.Env["FROND_SNOWFLAKE_RESERVE"] = "0s"
+		holder.Start()
+		s.requireKeepsSlot(holder, 7)
+		last := s.take(holder, snowflake, 1)[0]
+		holder.Stop()
+		require.Greater(t, s.takeWithin(patience, waiting, snowflake), last)
+		require.False(t, s.listed(waiting, 7).Floor.Before(timeOf(last)))
 	})
-	require.Regexp(t, `(?i)snowflake.reserve`, refusal.Body)
-
-	t.Log("with no reserve, a clean stop passes the slot on")
-	holder.Env["FROND_SNOWFLAKE_RESERVE"] = "0s"
-	holder.Start()
-	last := s.takeWithin(patience, holder, snowflake)
-	require.EqualValues(t, 7, workerOf(last))
-	holder.Stop()
-	require.Greater(t, s.takeWithin(patience, waiting, snowflake), last)
-	require.GreaterOrEqual(t, s.slotOf(7).FloorMs, timeOf(last).UnixMilli())
 }
 
 func TestHolderThatFindsAnotherOwnerTakesANewSlot(t *testing.T) {
@@ -203,34 +254,154 @@ func TestW11HolderRepairsTheFencesOfAWipedEtcd(t *testing.T) {
 	s.awaitFenceAboveIssued()
 }
 
+func TestD08RestoredEtcdLeavesEachNodeItsSlot(t *testing.T) {
+	s := newScene(t)
+	etcd := s.ownEtcd(1)
+	former := s.start(testbed.Env{"FROND_SNOWFLAKE_RESERVE": "0s"})
+	s.requireKeepsSlot(former, 1023)
+	snapshot := etcd.Snapshot()
+	former.Stop()
+	// In the snapshot, one holder's slot has its former owner and the other's has none.
+	holders, requireUndisturbed := s.holdSlots()
+	require.ElementsMatch(t, []int64{1023, 1022}, []int64{s.worker(holders[0]), s.worker(holders[1])})
+
+	// The holders are held back, so that two starting nodes see the snapshot first.
+	etcd.Restore(snapshot)
+	for _, holder := range holders {
+		holder.Freeze()
+	}
+	etcd.Start()
+	require.Equal(t, nameOf(former), s.slotOf(1023).Node)
+	newcomer := s.start()
+	former.Start()
+	for _, holder := range holders {
+		holder.Thaw()
+	}
+
+	require.ElementsMatch(t, []int64{1021, 1020}, []int64{s.worker(newcomer), s.worker(former)})
+	s.startLoad(snowflake, newcomer, former).requireNoFailure()
+	requireUndisturbed()
+}
+
+func TestD14MemberThatIsCutOffFromTheOthersGoesUnnoticed(t *testing.T) {
+	s := newScene(t).useMySQL(shared.mysql)
+	etcd := s.StartEtcd(testbed.EtcdSpec{Members: 3, Divisible: true})
+	s.useEtcd(etcd)
+	// Nodes begin with the first endpoint, which is not to be the leader.
+	members := slices.Clone(etcd.Members)
+	if members[0] == etcd.Leader() {
+		slices.Reverse(members)
+	}
+	s.env["FROND_ETCD_ENDPOINTS"] = members[0].Addr + "," + members[1].Addr + "," + members[2].Addr
+	node := s.startReady(1)[0]
+	s.addTag(node, `{"biz_tag": "order", "strict": true}`)
+	s.takeWithin(patience, node, orders)
+
+	etcd.Isolate(members[0])
+	time.Sleep(2 * time.Second)
+	joiner := s.start()
+	s.worker(joiner)
+	s.startLoad(orders, node, joiner).requireNoFailure()
+	require.NotContains(t, joiner.Log(), "etcd is unavailable")
+}
+
+func TestN04NodesStartAndServeOnTheirFilesWhileTheDatabaseIsAway(t *testing.T) {
+	t.Parallel()
+	s := newScene(t).useMySQL(shared.mysql).useSlotsInDatabase()
+	link, env := s.linkToRegistry()
+	s.env = s.env.With(env)
+	node := s.start()
+	worker := s.worker(node)
+	copied := s.prepare()
+	s.CopyDir(node.DataDir(), copied.DataDir())
+
+	link.Cut()
+	for _, end := range []func(){node.Kill, func() { node.Stop() }} { // W2
+		end()
+		node.Start()
+		require.Equal(t, worker, workerOf(s.take(node, snowflake, 1)[0]))
+	}
+	copied.Start()
+	fresh := s.start()
+	s.requireUnavailableFor(time.Second, snowflake, copied, fresh) // W5 and W3
+
+	link.Heal()
+	require.ElementsMatch(t, []int64{worker - 1, worker - 2}, []int64{s.worker(copied), s.worker(fresh)})
+	s.requireKeepsSlot(node, worker)
+}
+
+func TestN04FailoverThatLosesClaimsGivesNoRunningNodesSlotAway(t *testing.T) {
+	s := newScene(t)
+	set := s.ownReplicaSet()
+	s.useSlotsInDatabase()
+	former := s.start(testbed.Env{"FROND_SNOWFLAKE_RESERVE": "0s"})
+	s.requireKeepsSlot(former, 1023)
+	former.Stop()
+	set.CatchUp()
+	set.StopReplication()
+	holders, requireUndisturbed := s.holdSlots()
+
+	// The holders are held back, so that the newcomers reach the new primary first.
+	for _, holder := range holders {
+		holder.Freeze()
+	}
+	s.failOver(set)
+	newcomers := []*testbed.Node{s.start(), s.start()}
+	require.Empty(t, s.listed(newcomers[0], 1022).Node, "the claim is lost")
+	for _, holder := range holders {
+		holder.Thaw()
+	}
+
+	require.ElementsMatch(t, []int64{1021, 1020}, []int64{s.worker(newcomers[0]), s.worker(newcomers[1])})
+	s.startLoad(snowflake, newcomers...).requireNoFailure()
+	requireUndisturbed()
+}
+
 func TestW12NodeWithAnotherLayoutRefusesToStart(t *testing.T) {
 	t.Parallel()
-	for name, other := range map[string]struct {
+	others := []struct {
 		env testbed.Env
 		// shown is what differs in the two layouts.
 		shown []string
 	}{
-		"epoch":  {testbed.Env{"FROND_SNOWFLAKE_EPOCH": "2020-01-01T00:00:00Z"}, []string{"1288834974657", "1577836800000"}},
-		"widths": {testbed.Env{"FROND_SNOWFLAKE_WORKER_BITS": "9", "FROND_SNOWFLAKE_SEQUENCE_BITS": "13"}, []string{"41/0/10/0/12", "41/0/9/0/13"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newScene(t)
-			standalone := s.start()
-			s.worker(standalone)
-			standalone.Stop()
-			standalone.Env = standalone.Env.With(other.env)
-
-			s.useEtcd(shared.etcd)
-			s.worker(s.start())
-			joining := s.prepare(other.env)
-
-			for _, node := range []*testbed.Node{standalone, joining} {
+		{testbed.Env{"FROND_SNOWFLAKE_EPOCH": "2020-01-01T00:00:00Z"}, []string{"1288834974657", "1577836800000"}},
+		{testbed.Env{"FROND_SNOWFLAKE_WORKER_BITS": "9", "FROND_SNOWFLAKE_SEQUENCE_BITS": "13"}, []string{"41/0/10/0/12", "41/0/9/0/13"}},
+	}
+	onEachRegistry(t, true, func(t *testing.T, s *scene) {
+		used := s.start()
+		s.worker(used)
+		used.Stop()
+		env := used.Env
+		for _, other := range others {
+			used.Env = env.With(other.env)
+			for where, node := range map[string]*testbed.Node{"the data directory": used, "the cluster": s.prepare(other.env)} {
 				output := s.requireRefusesToStart(node)
-				for _, part := range other.shown {
+				for _, part := range append(other.shown, where+" has the snowflake layout") {
 					require.Contains(t, output, part)
 				}
 			}
-		})
+		}
+	})
+}
+
+func TestN05SlotsMoveWithTheClusterToEtcdAndBack(t *testing.T) {
+	t.Parallel()
+	s := newScene(t).useMySQL(shared.mysql)
+	inDatabase, inEtcd := testbed.Env{"FROND_SNOWFLAKE_REGISTRY": "database"}, shared.etcd.NewPrefix().Env()
+	first := s.start(inDatabase)
+	require.EqualValues(t, 1023, s.worker(first))
+	first.Stop()
+
+	for i, move := range []struct {
+		flags []string
+		env   testbed.Env
+	}{{nil, inEtcd}, {[]string{"--drop-etcd"}, inDatabase}} {
+		status, output := s.prepare(inEtcd).Run(append([]string{"cluster", "bind", "--yes"}, move.flags...)...)
+		require.Zero(t, status, output)
+		newcomer := s.start(move.env)
+		require.EqualValues(t, 1022-i, s.worker(newcomer), "the stopped nodes' slots are still theirs")
+		newcomer.Stop()
 	}
+	first.Start()
+	s.requireKeepsSlot(first, 1023)
 }

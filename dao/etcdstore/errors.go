@@ -74,8 +74,8 @@ func explain(err error) error {
 		return wrongSetting("this node does not trust etcd's certificate; check its dates and names, and etcd.tls_ca")
 	case mentions(err, "remote error: tls:"):
 		return wrongSetting("etcd refuses this node's certificate, or wants one; check etcd.tls_cert and etcd.tls_key")
-	case mentions(err, "does not look like a TLS handshake"):
-		return wrongSetting("etcd does not speak TLS at this address; check etcd.endpoints")
+	case mentions(err, "does not look like a TLS handshake", "handshake failed: EOF", "handshake failed: read"):
+		return passing("etcd does not answer: the address hangs up on TLS; if it does not speak TLS, use http:// in etcd.endpoints")
 	case mentions(err, "error reading server preface"):
 		return passing("etcd does not answer: the address hangs up on new connections; if it wants TLS or a certificate, use https:// in etcd.endpoints and set etcd.tls_…")
 	case isAny(err, rpctypes.ErrTooManyRequests, rpctypes.ErrTimeout, rpctypes.ErrTimeoutWaitAppliedIndex, context.DeadlineExceeded):

@@ -3,6 +3,7 @@ package etcdstore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -75,7 +77,10 @@ func layoutIn(response clientv3.OpResponse, err error) (snowflake.Layout, bool, 
 // Pin implements snowflake.Registry.
 func (r *Registry) Pin(ctx context.Context, layout snowflake.Layout) (snowflake.Layout, error) {
 	for {
-		if stored, found, err := layoutIn(r.do(ctx, clientv3.OpGet(r.layoutKey))); err != nil || found {
+		stored, found, err := layoutIn(r.do(ctx, clientv3.OpGet(r.layoutKey)))
+		if errors.Is(err, cluster.ErrNotJoined) {
+			return stored, cmp.Or(r.Err(), err) // what has kept the node from joining says more
+		} else if err != nil || found {
 			return stored, err
 		}
 		// The settling key is what makes nodes of earlier releases wait for the holders.

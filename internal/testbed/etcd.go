@@ -2,10 +2,12 @@ package testbed
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +24,10 @@ type EtcdSpec struct {
 	TLS *Certificates
 	// Password turns authentication on, for the user root.
 	Password string
+	// Flags are given to every member, after the usual ones.
+	Flags []string
+	// Divisible sends the members' traffic to each other through proxies, for Isolate.
+	Divisible bool
 }
 
 // Etcd is a cluster of one or more members.
@@ -32,6 +38,9 @@ type Etcd struct {
 
 	bed  *Bed
 	spec EtcdSpec
+	// identities has, for each member, the flags that place it in the cluster.
+	identities [][]string
+	proxies    *peerProxies
 }
 
 // StartEtcd starts a cluster and waits until it has a leader.
@@ -39,23 +48,28 @@ func (b *Bed) StartEtcd(spec EtcdSpec) *Etcd {
 	b.owner.Helper()
 	binary := b.EtcdServer()
 	e := &Etcd{bed: b, spec: spec}
+	if spec.Divisible {
+		e.proxies = b.newPeerProxies()
+	}
 	var peers []string
 	for i := range max(spec.Members, 1) {
 		member := b.newProcess("etcd")
-		name, peerURL := fmt.Sprint("member", i), "http://"+b.FreeAddr()
+		name, listenURL := fmt.Sprint("member", i), "http://"+b.FreeAddr()
+		peerURL := listenURL
+		if spec.Divisible {
+			peerURL = e.proxies.add(member, listenURL)
+		}
 		peers = append(peers, name+"="+peerURL)
+		e.identities = append(e.identities, []string{"--name=" + name, "--data-dir=" + member.dataDir(), "--initial-advertise-peer-urls=" + peerURL})
 		member.command = func() *exec.Cmd {
-			cmd := exec.Command(binary,
-				"--name="+name,
-				"--data-dir="+member.dataDir(),
-				"--listen-client-urls="+e.url(member),
-				"--advertise-client-urls="+e.url(member),
-				"--listen-peer-urls="+peerURL,
-				"--initial-advertise-peer-urls="+peerURL,
-				"--initial-cluster="+strings.Join(peers, ","),
+			cmd := exec.Command(binary, slices.Concat(e.identities[i], []string{
+				"--listen-client-urls=" + e.url(member),
+				"--advertise-client-urls=" + e.url(member),
+				"--listen-peer-urls=" + listenURL,
 				"--auto-compaction-mode=revision",
 				"--auto-compaction-retention=10000",
-				"--log-level=warn")
+				"--log-level=warn",
+			}, spec.Flags)...)
 			if spec.TLS != nil {
 				cmd.Args = append(cmd.Args, "--cert-file="+spec.TLS.Cert, "--key-file="+spec.TLS.Key)
 			}
@@ -66,6 +80,9 @@ func (b *Bed) StartEtcd(spec EtcdSpec) *Etcd {
 			return err
 		}
 		e.Members = append(e.Members, member)
+	}
+	for i := range e.identities {
+		e.identities[i] = append(e.identities[i], "--initial-cluster="+strings.Join(peers, ","))
 	}
 	e.connect("")
 	e.Start()
@@ -102,7 +119,10 @@ func (e *Etcd) connect(password string) {
 		})},
 	}
 	if e.spec.TLS != nil {
+		own, err := tls.LoadX509KeyPair(e.spec.TLS.Cert, e.spec.TLS.Key)
+		e.bed.must(err, "read the certificate")
 		config.TLS = e.spec.TLS.ClientConfig()
+		config.TLS.Certificates = []tls.Certificate{own}
 	}
 	if password != "" {
 		config.Username, config.Password = "root", password

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -20,11 +21,16 @@ type SnowflakeOptions struct {
 	File     snowflake.File
 	// Home identifies the node, its data directory and its lock file.
 	Home string
-	// Registry is nil for a standalone node.
-	Registry snowflake.Registry
+	// Registry is the slots in etcd, and InDatabase opens those in the database.
+	// A standalone node has neither.
+	Registry   snowflake.Registry
+	InDatabase func(check func(cluster.State) error) snowflake.Registry
 }
 
 func (n *Node) startSnowflakes(o SnowflakeOptions) (err error) {
+	if o.InDatabase != nil {
+		o.Registry = o.InDatabase(n.member.Check)
+	}
 	n.Holder, err = snowflake.NewHolder(snowflake.Options{
 		Generator: snowflake.NewGenerator(n.Layout, o.Business, n.Clock.Now), Clock: n.Clock,
 		File: o.File, Registry: o.Registry, Pool: o.Pool, Node: n.Name, Home: o.Home,

@@ -17,7 +17,7 @@ import (
 
 const (
 	roundInterval = time.Second
-	// retryInterval is how soon a node that cannot issue tries again.
+	// retryInterval is how soon a node that cannot issue, or has lost contact, tries again.
 	retryInterval = 250 * time.Millisecond
 	// startWait is how long a silent registry can hold a start up.
 	startWait = time.Second

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/frond-id/frond/internal/sim"
+	clusters "github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -99,6 +100,11 @@ func TestFormerHolderLeavesASlotThatWasClaimedAfterAWipe(t *testing.T) {
 		}
 		former.Stop()
 		c.Etcd.Wipe()
+		survey, err := clusters.Look(t.Context(), former.Stores())
+		require.NoError(t, err)
+		binding, err := survey.Binding(nil)
+		require.NoError(t, err)
+		require.NoError(t, binding.Apply(t.Context()))
 		time.Sleep(10 * time.Second)
 		newcomer := c.StartNode()
 		require.Equal(t, former.Disk.Record().Slot, c.issue(newcomer, 1).Worker)

@@ -56,7 +56,7 @@ func (h *Holder) tendSlot(ctx context.Context) (pause time.Duration, fatal error
 	switch {
 	case errors.Is(err, errAgain):
 		return 0, nil
-	case h.open() && o.issuingMs < o.CeilingMs:
+	case h.state.inContact && h.open() && o.issuingMs < o.CeilingMs:
 		return roundInterval, nil
 	}
 	return retryInterval, nil

@@ -92,20 +92,16 @@ func TestRenewalThatLosesItsSwapGivesNoCeiling(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
 		c.withOneSlot()
 		n := c.StartNode()
-		seen := c.slotOf(n)
-		rival := snowflake.Slot{Token: "rival", Node: "rival", FloorMs: seen.CeilingMs, CeilingMs: seen.CeilingMs + day.Milliseconds()}
+		entry := c.slotOf(n)
+		rival := snowflake.Slot{Token: "rival", Node: "rival", FloorMs: entry.CeilingMs, CeilingMs: entry.CeilingMs + day.Milliseconds()}
 		// The renewal is due by the next read, and its swap finds the rival there.
-		n.ToEtcd.Trap(sim.OpSwap, sim.Lost, func() {})
-		for n.ToEtcd.Calls(sim.OpSwap) == 0 {
-			time.Sleep(time.Millisecond)
-		}
-		time.Sleep(4500 * time.Millisecond)
+		time.Sleep(time.UnixMilli(entry.CeilingMs).Add(-time.Minute).Sub(n.Clock.Now()))
 		n.ToEtcd.Trap(sim.OpRead, sim.Answered, func() {
-			swapped, err := c.Etcd.Registry().Swap(t.Context(), seen, rival)
+			swapped, err := c.Etcd.Registry().Swap(t.Context(), entry, rival)
 			assert.True(t, swapped, err)
 		})
 		time.Sleep(3 * time.Second)
-		require.Equal(t, 2, n.ToEtcd.Calls(sim.OpSwap))
+		require.Equal(t, 1, n.ToEtcd.Calls(sim.OpSwap))
 		c.refusal(n, problem.Unavailable)
 		assert.Zero(t, n.Disk.Record().CeilingMs)
 	})

@@ -1,0 +1,70 @@
+package sqlstore_test
+
+import (
+	"crypto/rand"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/frond-id/frond/dao/sqlstore"
+	"github.com/frond-id/frond/internal/registrytest"
+	"github.com/frond-id/frond/service/clock"
+	"github.com/frond-id/frond/service/cluster"
+	"github.com/frond-id/frond/service/snowflake"
+)
+
+// beginTerm gives the database a new term, of the given age.
+func beginTerm(t *testing.T, store *sqlstore.Store, clusterID string, age time.Duration) {
+	state, err := store.ReadCluster(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, store.SwapCluster(t.Context(), state.Record, cluster.Record{
+		Identity: cluster.Identity{ID: clusterID}, Term: rand.Text(), Server: state.On, TermBeganMs: state.Now.Add(-age).UnixMilli(),
+	}))
+}
+
+func ours(state cluster.State) error {
+	if state.ID != "ours" {
+		return cluster.NotJoined("the database")
+	}
+	return nil
+}
+
+func TestRegistryKeepsItsContract(t *testing.T) {
+	t.Parallel()
+	for backend := range servers {
+		t.Run(backend, func(t *testing.T) {
+			registrytest.Run(t, func(t *testing.T) registrytest.Store {
+				store := open(t, backend)
+				beginTerm(t, store, "ours", time.Hour)
+				return registrytest.Store{
+					Open:   func() snowflake.Registry { return store.Registry(ours) },
+					GoBack: func() { beginTerm(t, store, "ours", time.Hour) },
+				}
+			})
+		})
+	}
+}
+
+func TestNewTermGivesNoSlotAndAnotherClusterNothing(t *testing.T) {
+	store := open(t, "mysql")
+	registry := store.Registry(ours)
+	claim := func() (bool, error) {
+		if _, err := registry.Announce(t.Context(), snowflake.Presence{Token: "T", Slot: snowflake.NoSlot, Clock: clock.Reading{Wall: time.Now(), At: time.Now()}}); err != nil {
+			return false, err
+		}
+		return registry.Claim(t.Context(), snowflake.Entry{Number: 1}, snowflake.Slot{Token: "T"})
+	}
+	beginTerm(t, store, "ours", 0)
+	_, err := claim()
+	assert.ErrorIs(t, err, snowflake.ErrSettling)
+
+	beginTerm(t, store, "theirs", time.Hour)
+	_, err = claim()
+	assert.ErrorIs(t, err, cluster.ErrNotJoined)
+
+	beginTerm(t, store, "ours", time.Hour)
+	claimed, err := claim()
+	assert.True(t, claimed, err)
+}
