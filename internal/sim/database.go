@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/segment"
+	"github.com/frond-id/frond/service/snowflake"
 	"github.com/frond-id/frond/service/tag"
 )
 
@@ -20,18 +22,24 @@ type Database struct {
 	mu      sync.Mutex
 	primary *Server
 	servers int
-	peaks   map[segment.Counter]int64
+	peaks   map[segment.Counter]segment.Record
 }
 
 // Server is one database server.
 type Server struct {
 	id     string
-	tables Backup
+	tables tables
+	slots  *Slots
 	locks  map[string]*rowLock
 }
 
 // Backup is a server's content at one moment.
 type Backup struct {
+	tables
+	slots SlotBackup
+}
+
+type tables struct {
 	cluster  cluster.Record
 	nodes    map[cluster.Node]time.Time
 	tags     map[string]tagRow
@@ -52,15 +60,18 @@ type counterRow struct {
 	usedAt time.Time
 }
 
-func (b Backup) clone() Backup {
-	return Backup{b.cluster, maps.Clone(b.nodes), maps.Clone(b.tags), maps.Clone(b.counters)}
+func (b tables) clone() tables {
+	return tables{b.cluster, maps.Clone(b.nodes), maps.Clone(b.tags), maps.Clone(b.counters)}
 }
 
 // Term returns the term that the backup was taken in.
 func (b Backup) Term() string { return b.cluster.Term }
 
+// Server returns the server that the backup's term belongs to.
+func (b Backup) Server() string { return b.cluster.Server }
+
 // Row returns a counter's row.
-func (b Backup) Row(counter segment.Counter) segment.Row {
+func (b tables) Row(counter segment.Counter) segment.Row {
 	row := segment.Row{Tag: b.tags[counter.Tag].Tag, Period: counter.Period, Copy: b.counters[counter].copy}
 	if row.Dated() {
 		row.MaxID = max(b.counters[counter].maxID, row.First())
@@ -70,8 +81,8 @@ func (b Backup) Row(counter segment.Counter) segment.Row {
 
 // NewDatabase returns an empty database.
 func NewDatabase(clock *Clock) *Database {
-	d := &Database{Clock: clock, peaks: map[segment.Counter]int64{}}
-	d.Promote(Backup{nodes: map[cluster.Node]time.Time{}, tags: map[string]tagRow{}, counters: map[segment.Counter]counterRow{}})
+	d := &Database{Clock: clock, peaks: map[segment.Counter]segment.Record{}}
+	d.Promote(Backup{tables: tables{nodes: map[cluster.Node]time.Time{}, tags: map[string]tagRow{}, counters: map[segment.Counter]counterRow{}}})
 	return d
 }
 
@@ -79,10 +90,21 @@ func NewDatabase(clock *Clock) *Database {
 func (d *Database) Store() Connection { return Connection{direct(), d, func() *Server { return nil }} }
 
 // Backup returns the primary's present content.
-func (d *Database) Backup() Backup {
+func (d *Database) Backup() Backup { return d.BackupOf(nil) }
+
+// BackupOf returns the content of a former primary, or of the primary for nil.
+func (d *Database) BackupOf(s *Server) Backup {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.primary.tables.clone()
+	s = cmp.Or(s, d.primary)
+	return Backup{s.tables.clone(), s.slots.Backup()}
+}
+
+// Slots returns the primary's worker slots.
+func (d *Database) Slots() *Slots {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.primary.slots
 }
 
 // Rewind restores a backup onto the primary. Open transactions fail.
@@ -90,6 +112,7 @@ func (d *Database) Rewind(to Backup) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.primary.tables = to.clone()
+	d.primary.slots.Restore(to.slots)
 	clear(d.primary.locks)
 }
 
@@ -99,7 +122,8 @@ func (d *Database) Promote(from Backup) (former *Server) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.servers++
-	former, d.primary = d.primary, &Server{"server-" + strconv.Itoa(d.servers), from.clone(), map[string]*rowLock{}}
+	former, d.primary = d.primary, &Server{"server-" + strconv.Itoa(d.servers), from.clone(), NewSlots(snowflake.FromDatabase), map[string]*rowLock{}}
+	d.primary.slots.Restore(from.slots)
 	return former
 }
 
@@ -132,9 +156,9 @@ func (d *Database) edit(name string, change func(*tagRow)) {
 // MaxID returns a counter's max_id on the primary.
 func (d *Database) MaxID(counter segment.Counter) int64 { return d.Backup().Row(counter).MaxID }
 
-// Peaks returns the highest range end that was ever committed for each counter,
+// Peaks returns the highest mark and ceiling that were ever committed for each counter,
 // on whatever server.
-func (d *Database) Peaks() map[segment.Counter]int64 {
+func (d *Database) Peaks() map[segment.Counter]segment.Record {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return maps.Clone(d.peaks)

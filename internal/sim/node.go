@@ -85,9 +85,7 @@ func (n *Node) Launch() {
 			return
 		}
 		defer r.Started.Stop()
-		if r.Holder = r.Started.Holder; r.Holder != nil {
-			r.Generator = r.Holder.Generator
-		}
+		r.Holder, r.Generator = r.Started.Holder, r.Started.Holder.Generator
 		if r.Catalog = r.Started.Tags; r.Catalog != nil {
 			r.Allocator = r.Catalog.Allocator
 		}
@@ -100,31 +98,28 @@ func (n *Node) Launch() {
 func (n *Node) Stores() cluster.Stores { return n.options(&process{}).Stores }
 
 func (n *Node) options(p *process) node.Options {
-	c, disk, toEtcd := n.cluster, diskClient{route{n.ToDisk, p}, n.Disk}, route{n.ToEtcd, p}
-	options := node.Options{Name: n.Name, Layout: c.Layout, Stores: cluster.Stores{Directory: disk}, Wall: n.Clock.Now, Log: n.log}
-	segments := &node.SegmentOptions{Cover: c.Cover, Headroom: c.Headroom, ObserveFetch: func(time.Duration, error) {}}
-	if c.Etcd != nil {
-		client := EtcdClient{toEtcd, c.Etcd}
-		options.Stores.Etcd, options.Stores.EtcdPrefix, segments.Fence = client, c.Prefix, client
-	} else {
-		segments.Local = disk
-	}
+	c, disk := n.cluster, diskClient{route{n.ToDisk, p}, n.Disk}
+	segments := &node.SegmentOptions{Cover: c.Cover, Headroom: c.Headroom, Local: disk, ObserveFetch: func(time.Duration, error) {}}
+	snowflakes := &node.SnowflakeOptions{Business: c.Business, Pool: c.Pool, Reserve: c.Reserve, MaxSkew: MaxSkew, File: disk, Home: n.Name}
+	options := node.Options{Name: n.Name, Layout: c.Layout, Stores: cluster.Stores{Directory: disk}, Snowflakes: snowflakes, Wall: n.Clock.Now, Log: n.log}
 	if c.Database != nil {
 		database := Connection{route{n.ToDatabase, p}, c.Database, n.keptOn.Load}
 		if options.Segments, segments.Database = segments, database; !c.Standalone {
-			options.Stores.Database = database
+			options.Stores.Database, snowflakes.Registry = database, &databaseRegistry{connection: database}
 		}
 	}
-	if c.Etcd != nil || options.Stores.Database == nil {
-		options.Snowflakes = n.snowflakeOptions(disk, toEtcd)
+	if c.Etcd != nil {
+		client := EtcdClient{route{n.ToEtcd, p}, c.Etcd}
+		options.Stores.Etcd, options.Stores.EtcdPrefix = client, c.Prefix
+		segments.Fence, segments.Local, snowflakes.Registry = client, nil, c.Etcd.Slots.via(client.route)
 	}
 	return options
 }
 
-// AwaitSlot waits until the run can issue snowflake IDs, if it serves them.
+// AwaitSlot waits until the run can issue snowflake IDs.
 func (n *Node) AwaitSlot() {
 	n.cluster.t.Helper()
-	for began := time.Now(); n.Holder != nil && !n.Holder.Status().Serving; time.Sleep(10 * time.Millisecond) {
+	for began := time.Now(); !n.Holder.Status().Serving; time.Sleep(10 * time.Millisecond) {
 		require.Less(n.cluster.t, time.Since(began), 5*time.Second, "%s has no slot: %v", n.Name, n.Holder.Status().Err)
 	}
 }

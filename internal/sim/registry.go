@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/frond-id/frond/service/node"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -193,13 +192,4 @@ func (r *registry) Announce(ctx context.Context, p snowflake.Presence) (snowflak
 
 func (r *registry) Withdraw(ctx context.Context) error {
 	return send(ctx, r.route, opOther, &r.mu, func() { delete(r.data.present, r.token) })
-}
-
-func (n *Node) snowflakeOptions(file snowflake.File, toEtcd route) *node.SnowflakeOptions {
-	c := n.cluster
-	options := &node.SnowflakeOptions{Business: c.Business, Pool: c.Pool, Reserve: c.Reserve, MaxSkew: MaxSkew, File: file, Home: n.Name}
-	if c.Etcd != nil {
-		options.Registry = c.Etcd.Slots.via(toEtcd)
-	}
-	return options
 }

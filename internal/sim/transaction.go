@@ -38,12 +38,12 @@ func (c Connection) state() cluster.State {
 type rowLock struct {
 	until  time.Time
 	server *Server
-	read   Backup
+	read   tables
 	state  cluster.State
 }
 
 // transact locks a name's row and shows it to work, whose write is then committed.
-func (c Connection) transact(ctx context.Context, name string, work func(*rowLock) (write func(Backup), err error)) error {
+func (c Connection) transact(ctx context.Context, name string, work func(*rowLock) (write func(tables), err error)) error {
 	lock, err := c.lock(ctx, name)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (c Connection) transact(ctx context.Context, name string, work func(*rowLoc
 	write, refusal := work(lock)
 	op := OpCommit
 	if refusal != nil {
-		op, write = opOther, func(Backup) {}
+		op, write = opOther, func(tables) {}
 	}
 	ended, err := call(context.WithoutCancel(ctx), c.route, op, &c.db.mu, func() bool {
 		if lock.server.locks[name] != lock || time.Now().After(lock.until) {
@@ -89,7 +89,7 @@ func (c Connection) lock(ctx context.Context, name string) (*rowLock, error) {
 
 // Advance implements segment.Store.
 func (c Connection) Advance(ctx context.Context, t tag.Tag, period func(time.Time) format.Period, work func(segment.Row, segment.Write) error) error {
-	return c.transact(ctx, t.Name, func(lock *rowLock) (func(Backup), error) {
+	return c.transact(ctx, t.Name, func(lock *rowLock) (func(tables), error) {
 		stored := lock.read.tags[t.Name]
 		if !stored.exists() {
 			return nil, problem.UnknownTagNamed(t.Name)
@@ -112,15 +112,16 @@ func (c Connection) Advance(ctx context.Context, t tag.Tag, period func(time.Tim
 			}
 			return nil
 		})
-		return func(tables Backup) {
+		return func(t tables) {
 			if !written {
 				return
 			}
 			if !stored.Dated() {
 				stored.MaxID = next.maxID
 			}
-			tables.tags[t.Name], tables.counters[counter] = stored, next
-			c.db.peaks[counter] = max(c.db.peaks[counter], next.maxID)
+			t.tags[counter.Tag], t.counters[counter] = stored, next
+			peak := c.db.peaks[counter]
+			c.db.peaks[counter] = segment.Record{Mark: max(peak.Mark, next.copy.Mark), Ceiling: max(peak.Ceiling, next.copy.Ceiling)}
 		}, err
 	})
 }
@@ -128,7 +129,7 @@ func (c Connection) Advance(ctx context.Context, t tag.Tag, period func(time.Tim
 // edit replaces a name's row, as administration does.
 func (c Connection) edit(ctx context.Context, name string, mustExist bool, change func(tagRow) (tagRow, error)) (_ tag.Tag, err error) {
 	var row tagRow
-	err = c.transact(ctx, name, func(lock *rowLock) (func(Backup), error) {
+	err = c.transact(ctx, name, func(lock *rowLock) (func(tables), error) {
 		switch row = lock.read.tags[name]; {
 		case mustExist && !row.exists():
 			return nil, problem.UnknownTagNamed(name)
@@ -136,7 +137,7 @@ func (c Connection) edit(ctx context.Context, name string, mustExist bool, chang
 			return nil, problem.New(problem.TagExists, "the tag %q exists", name)
 		}
 		row, err = change(row)
-		return func(tables Backup) { tables.tags[name] = row }, err
+		return func(t tables) { t.tags[name] = row }, err
 	})
 	return row.Tag, err
 }
