@@ -143,7 +143,7 @@ func (a *API) showStatus(c *gin.Context) error {
 	}
 	if s := report.Segments; s != nil {
 		database, usages := s.Database, slices.DeleteFunc(s.Tags, func(u catalog.Usage) bool { return !caller.Sees(u.Name) })
-		answer.Stores.Database = &storeStatus{database.Kind, database.Err == nil, database.Host, database.Writable, problem.Detail(database.Err)}
+		answer.Stores.Database = &storeStatus{database.Product, database.Err == nil, database.Host, database.Writable, problem.Detail(database.Err)}
 		answer.Segment = &segmentStatus{len(usages), s.Rewinds, s.EtcdBehind, s.Cover.Seconds()}
 		answer.Tags = tagStatuses(report, usages, c.QueryArray("tag"))
 	}

@@ -157,11 +157,7 @@ func (c *checker) checkStores(ctx context.Context, dir *datadir.Dir, running boo
 	if !answer {
 		return
 	}
-	shared := s
-	if !c.settings.UsesDatabase() {
-		shared.database = nil
-	}
-	c.checkCluster(ctx, dir, shared)
+	c.checkCluster(ctx, dir, s)
 	if s.database != nil && len(found.Missing) == 0 {
 		c.checkFences(ctx, dir, s, running)
 	}
@@ -184,7 +180,7 @@ func (c *checker) checkDatabase(ctx context.Context, dir *datadir.Dir) (store *s
 	} else {
 		found, err = store.Examine(ctx)
 	}
-	if c.report("database", strings.TrimSpace(health.Kind+" "+health.Host), err); err != nil {
+	if c.report("database", strings.TrimSpace(health.Product+" "+health.Host), err); err != nil {
 		return store, found, false
 	}
 	if len(found.Missing) > 0 {

@@ -119,7 +119,7 @@ func (s *surveyed) status(cmd *cobra.Command) error {
 	}
 	if d := s.Database; d != nil {
 		health := s.database.Health()
-		answer.Database, answer.Term, answer.Server = health.Kind+" "+health.Host, d.Term, d.Server
+		answer.Database, answer.Term, answer.Server = health.Product+" "+health.Host, d.Term, d.Server
 		rows = append(rows, []string{"database", answer.Database})
 		term := d.Term + " on server " + d.Server
 		if d.TermBeganMs != 0 {

@@ -12,7 +12,7 @@ import (
 )
 
 func newSchema() *cobra.Command {
-	var kind string
+	var product string
 	cmd := &cobra.Command{
 		Use: "schema", Short: "Print the SQL that creates the missing tables", Args: cobra.NoArgs,
 		Long:    "Print the SQL that creates the missing tables, for an administrator to run.\n\nIt leaves the tables that exist as they are, and does not connect to the database.",
@@ -22,16 +22,16 @@ func newSchema() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case kind != "":
+			case product != "":
 			case settings.UsesMySQL() == settings.UsesPostgres():
 				return errors.New("say which database the SQL is for: --for mysql, or --for postgres")
 			case settings.UsesMySQL():
-				kind = "mysql"
+				product = "mysql"
 			default:
-				kind = "postgres"
+				product = "postgres"
 			}
-			kind = strings.NewReplacer("mariadb", "mysql", "postgresql", "postgres").Replace(strings.ToLower(kind))
-			script, err := sqlstore.Schema(kind, settings.Table)
+			product = strings.NewReplacer("mariadb", "mysql", "postgresql", "postgres").Replace(strings.ToLower(product))
+			script, err := sqlstore.Schema(product, settings.Table)
 			if err != nil {
 				return fmt.Errorf("%w; --for takes mysql or postgres", err)
 			}
@@ -39,7 +39,7 @@ func newSchema() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&kind, "for", "", "mysql or postgres (default the configured database)")
+	cmd.Flags().StringVar(&product, "for", "", "mysql or postgres (default the configured database)")
 	config.AddFlags(cmd.Flags(), "mysql.dsn", "postgres.dsn", "segment.table")
 	return cmd
 }

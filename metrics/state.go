@@ -59,7 +59,7 @@ func (s series) storeUp(store string, err error) {
 
 func (s series) segments(segments *status.Segments) {
 	database := segments.Database
-	if s.storeUp(database.Kind, database.Err); database.Kind != "sqlite" {
+	if s.storeUp(database.Product, database.Err); database.Product != "sqlite" {
 		s.gauge("frond_mysql_writable_hosts", "Database hosts that take writes.", float64(len(database.Writable)), nil)
 	}
 	s.counter("frond_rewinds_total", "Times a max_id was found below its fence.", segments.Rewinds)

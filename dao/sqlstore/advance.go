@@ -131,14 +131,14 @@ func (c *counter) moveMaxID(to int64) error {
 	if c.stored == nil {
 		return c.tx.Create(&counterRow{BizTag: c.Name, PeriodID: c.Period, MaxID: to}).Error
 	}
-	table, values := c.tx.Model(&tagRow{}), map[string]any{"max_id": to}
+	table := c.tx.Model(&tagRow{})
 	switch {
 	case c.Dated():
 		table = c.tx.Model(&counterRow{}).Where("period_id = ?", c.Period)
 	case c.Plain():
-		table, values["update_time"] = c.store.leaves(c.tx), gorm.Expr("CURRENT_TIMESTAMP")
+		table = c.store.leaves(c.tx)
 	}
-	return swapped(table.Where("biz_tag = ? AND max_id = ?", c.Name, *c.stored).Updates(values))
+	return swapped(table.Where("biz_tag = ? AND max_id = ?", c.Name, *c.stored).Update("max_id", to))
 }
 
 func swapped(result *gorm.DB) error {

@@ -78,7 +78,7 @@ func (m MySQL) connector(address string, silence time.Duration) (driver.Connecto
 func mysqlProduct() product {
 	const anyText = " USING utf8mb4) COLLATE utf8mb4_general_ci"
 	return product{
-		kind: "mysql", title: "MySQL", schema: mysqlSchema, ownSchema: "DATABASE()",
+		name: "mysql", title: "MySQL", schema: mysqlSchema, ownSchema: "DATABASE()",
 		dialect: dialect{
 			nameBytes: "IF(CHARSET(biz_tag) = 'binary', CAST(biz_tag AS BINARY), CAST(CONVERT(biz_tag USING utf8mb4) AS BINARY))",
 			nameText:  "CONVERT(biz_tag" + anyText, descriptionText: "CONVERT(description" + anyText,

@@ -83,7 +83,7 @@ func (c impatientConn) Read(p []byte) (int, error) {
 
 func postgresProduct() product {
 	return product{
-		kind: "postgres", title: "PostgreSQL", schema: postgresSchema, ownSchema: "current_schema()",
+		name: "postgres", title: "PostgreSQL", schema: postgresSchema, ownSchema: "current_schema()",
 		dialect: dialect{
 			nameBytes: `biz_tag COLLATE "C"`, nameText: `biz_tag COLLATE "default"`, descriptionText: "description",
 			digest: "COUNT(*) || '/' || COALESCE(SUM(hashtext(biz_tag)), 0)",

@@ -7,7 +7,6 @@ CREATE TABLE IF NOT EXISTS leaf_alloc (
   max_id      BIGINT       NOT NULL DEFAULT 1,
   step        INT          NOT NULL,
   description VARCHAR(256) DEFAULT NULL,
-  update_time TIMESTAMPTZ  NOT NULL DEFAULT CURRENT_TIMESTAMP,
   PRIMARY KEY (biz_tag)
 );
 
@@ -31,7 +30,6 @@ CREATE TABLE IF NOT EXISTS frond_tag (
   time_zone    VARCHAR(64)  NOT NULL,
   digits       INT          NOT NULL,
   scramble_key VARCHAR(32)  NOT NULL, -- hex, and empty unless scrambled
-  update_time  TIMESTAMPTZ  NOT NULL DEFAULT CURRENT_TIMESTAMP,
   PRIMARY KEY (biz_tag)
 );
 CREATE INDEX IF NOT EXISTS frond_tag_folded ON frond_tag (folded);

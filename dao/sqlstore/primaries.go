@@ -44,8 +44,8 @@ func (o Options) table() string { return cmp.Or(o.Table, DefaultTable) }
 // product is a kind of database server.
 type product struct {
 	dialect
-	// kind names it in the status, and title in messages.
-	kind, title string
+	// name stands for it in the status, and title in messages.
+	name, title string
 	// schema creates the tables, with a blank line between any two.
 	schema string
 	// ownSchema is the SQL for the name of the schema that holds the tables.
@@ -169,7 +169,7 @@ func (p *primaries) check(ctx context.Context) {
 	probes.Wait()
 
 	// Two addresses of one server are one writable host.
-	state := &primaryState{Database: status.Database{Kind: p.product.kind}}
+	state := &primaryState{Database: status.Database{Product: p.product.name}}
 	var writable []*host
 	for _, h := range p.hosts {
 		if h.err == nil && !slices.ContainsFunc(writable, func(other *host) bool { return other.server == h.server }) {
@@ -180,7 +180,7 @@ func (p *primaries) check(ctx context.Context) {
 	if err == nil {
 		err = p.tables.prepare(chosen.check.WithContext(ctx), chosen.server)
 	}
-	if errors.Is(ctx.Err(), context.Canceled) && p.health().Kind != "" {
+	if errors.Is(ctx.Err(), context.Canceled) && p.health().Product != "" {
 		return
 	}
 	if err == nil {

@@ -108,9 +108,9 @@ func (e *embedded) failed(err error) {
 
 func (e *embedded) health() status.Database {
 	if err := e.broken.Load(); err != nil {
-		return status.Database{Kind: "sqlite", Err: explain(*err, DefaultTable)}
+		return status.Database{Product: "sqlite", Err: explain(*err, DefaultTable)}
 	}
-	return status.Database{Kind: "sqlite", Server: "sqlite"}
+	return status.Database{Product: "sqlite", Server: "sqlite"}
 }
 
 func (e *embedded) keep(ctx context.Context) {

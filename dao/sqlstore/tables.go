@@ -24,15 +24,15 @@ const (
 	prepareInterval = time.Minute
 )
 
-// Schema returns the SQL that creates the missing tables on a kind of database.
+// Schema returns the SQL that creates the missing tables on "mysql" or "postgres".
 // table is the name of Leaf's table, or "".
-func Schema(kind, table string) (string, error) {
+func Schema(name, table string) (string, error) {
 	for _, p := range []product{mysqlProduct(), postgresProduct()} {
-		if p.kind == kind {
+		if p.name == name {
 			return p.script(Options{Table: table}.table()), nil
 		}
 	}
-	return "", fmt.Errorf("there is no schema for %q", kind)
+	return "", fmt.Errorf("there is no schema for %q", name)
 }
 
 func (p product) script(table string) string {

@@ -38,6 +38,21 @@ func (b *Bed) StartMariaDB() *MySQL {
 	return m
 }
 
+// StartGroupMember starts MySQL as the one member of a Group Replication group.
+func (b *Bed) StartGroupMember(group string) *MySQL {
+	b.owner.Helper()
+	m := b.newMySQL(b.mysqlFlavor(), "--performance-schema=ON", "--gtid-mode=ON", "--enforce-gtid-consistency=ON",
+		"--plugin-load-add=group_replication.so", "--group-replication-start-on-boot=OFF", "--group-replication-bootstrap-group=ON",
+		"--group-replication-group-name="+group, "--group-replication-local-address="+b.FreeAddr(), "--report-host=127.0.0.1")
+	m.Start()
+	m.Exec("START GROUP_REPLICATION")
+	m.await("be writable", func() error {
+		_, err := m.root.Exec("CREATE DATABASE IF NOT EXISTS writable")
+		return err
+	})
+	return m
+}
+
 // MySQLFlags make a server take connections over TLS only.
 func (c Certificates) MySQLFlags() []string {
 	return []string{"--ssl-ca=" + c.CA, "--ssl-cert=" + c.Cert, "--ssl-key=" + c.Key, "--require-secure-transport=ON"}

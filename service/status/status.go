@@ -30,8 +30,8 @@ type Etcd struct {
 
 // Database is what a node knows of its database.
 type Database struct {
-	// Kind names the product, such as "sqlite".
-	Kind string
+	// Product is "mysql", "postgres" or "sqlite".
+	Product string
 	// Host is the address in use, and Server the identity behind it. Both are
 	// "" while Err is set.
 	Host, Server string
