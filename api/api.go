@@ -37,7 +37,6 @@ type API struct {
 	Options
 
 	engine          *gin.Engine
-	Tokens          formerTokens
 	text, json      *transport.Preset
 	scratch, chunks sync.Pool
 }
@@ -59,7 +58,6 @@ func New(options Options) *API {
 		return problem.New(problem.MethodNotAllowed, "this route takes %s", c.Writer.Header().Get("Allow"))
 	}))
 
-	a.Tokens = formerTokens{a}
 	a.routeIDs()
 	a.routeAdmin()
 	a.routePages()

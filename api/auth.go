@@ -48,15 +48,3 @@ func firstHeader(c *gin.Context, name string) string {
 	}
 	return ""
 }
-
-// adminAccess and formerTokens go when showStatus asks callerOf.
-const adminAccess = access.Manage
-
-type formerTokens struct{ a *API }
-
-func (t formerTokens) accessOf(c *gin.Context) access.Rights {
-	if t.a.callerOf(c).Can(adminAccess) {
-		return adminAccess
-	}
-	return 0
-}

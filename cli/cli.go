@@ -43,14 +43,14 @@ func Run(version string, args []string) int {
 func newRoot(version string) *cobra.Command {
 	root := newServe(version)
 	root.Use, root.Short, root.Version = "frond", "Frond is a distributed ID service", version
-	root.Long = "Frond serves segment IDs, snowflake IDs and UUIDs over HTTP, and never the same one twice.\nWithout a command it serves; `frond serve --help` lists the settings."
+	root.Long = "Frond serves segment IDs, snowflake IDs and UUIDs over HTTP and the Redis protocol, and never the same one twice.\nWithout a command it serves; `frond serve --help` lists the settings."
 	root.Args = nil // so that a mistyped command gets a suggestion
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "config" })
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServe(version), newTag(), newDecode(), newCheck(), newHealth(), &cobra.Command{
+	root.AddCommand(newServe(version), newTag(), newDecode(), newCheck(), newSchema(), newCluster(), newHealth(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), "frond", version)

@@ -28,8 +28,8 @@ const storeFiles = 256
 type ports struct{ http, redis net.Listener }
 
 func openPorts(ctx context.Context, settings *config.Config) (p ports, err error) {
-	if p.http, err = listen(ctx, settings); err != nil {
-		return p, err
+	if p.http, err = new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen); err != nil {
+		return p, fmt.Errorf("%w; free the port, or set another with --listen or FROND_LISTEN", err)
 	}
 	if settings.RedisListen == "" {
 		return p, nil
@@ -38,14 +38,6 @@ func openPorts(ctx context.Context, settings *config.Config) (p ports, err error
 		return p, errors.Join(fmt.Errorf("%w; free the port, or set another with --redis-listen or FROND_REDIS_LISTEN", err), p.close())
 	}
 	return p, nil
-}
-
-func listen(ctx context.Context, settings *config.Config) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("%w; free the port, or set another with --listen or FROND_LISTEN", err)
-	}
-	return listener, nil
 }
 
 func (p ports) close() error {

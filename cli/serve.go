@@ -36,9 +36,7 @@ func newServe(version string) *cobra.Command {
 	return cmd
 }
 
-func newLogger(settings *config.Config) *zap.Logger { return newLoggerAt(settings, settings.LogLevel) }
-
-func newLoggerAt(settings *config.Config, level zapcore.LevelEnabler) *zap.Logger {
+func newLogger(settings *config.Config, level zapcore.LevelEnabler) *zap.Logger {
 	encoding := zap.NewProductionEncoderConfig()
 	encoding.EncodeTime = zapcore.TimeEncoderOfLayout(snowflake.TimeFormat)
 	encoder := zapcore.NewConsoleEncoder(encoding)
@@ -52,7 +50,7 @@ func serve(ctx context.Context, settings *config.Config, version string) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	level := zap.NewAtomicLevelAt(settings.LogLevel)
-	log := newLoggerAt(settings, level)
+	log := newLogger(settings, level)
 	for _, warning := range settings.Warnings {
 		log.Warn(warning)
 	}

@@ -70,6 +70,14 @@ func TestSecretComesFromAFile(t *testing.T) {
 	assert.ErrorContains(t, err, "is empty")
 }
 
+func TestPasswordKeepsItsSpacesAndOtherValuesDoNot(t *testing.T) {
+	for _, password := range []string{"FROND_ETCD_PASSWORD= a b \n", "FROND_ETCD_PASSWORD_FILE= " + writeFile(t, " a b \r\n")} {
+		c, err := load(t, []string{password, "FROND_ETCD_USER= u \n"})
+		require.NoError(t, err)
+		assert.Equal(t, []string{"u", " a b "}, []string{c.Etcd.User, c.Etcd.Password})
+	}
+}
+
 func TestUnknownVariableIsOnlyAWarning(t *testing.T) {
 	c, err := load(t, []string{"FROND_PORT=tcp://10.0.0.1:8080", "PATH=/bin"})
 	require.NoError(t, err)

@@ -101,7 +101,7 @@ func flatten(node *yaml.Node) (v value, ok bool) {
 		}
 	}
 	if node.Tag != "!!null" {
-		v.text = strings.TrimSpace(node.Value) + strings.Join(v.items, ",")
+		v.text = node.Value + strings.Join(v.items, ",")
 	}
 	return v, true
 }

@@ -19,9 +19,14 @@ log:
   format: json
 
 mysql:
-  # Or dsn_file, to keep the password out of this file.
+  # Or password_file, to keep the password out of this file.
   dsn: frond:change-me@tcp(127.0.0.1:3306)/frond
   # hosts: [db-a:3306, db-b:3306, db-c:3306]
+
+# Or:
+# postgres:
+#   dsn: postgres://frond@db-a,db-b/frond
+#   password_file: /etc/frond/postgres.password
 
 etcd:
   endpoints:

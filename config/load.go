@@ -74,13 +74,13 @@ func Load(flags *pflag.FlagSet, environ []string) (*Config, error) {
 	ours := map[string]string{}
 	for _, entry := range environ {
 		if name, text, _ := strings.Cut(entry, "="); strings.HasPrefix(name, envName("")) {
-			ours[name] = strings.TrimSpace(text)
+			ours[name] = text
 		}
 	}
 	c := &Config{sources: sources{flags: layer{}, environment: layer{}}}
 	for _, key := range append(keys(c.settings()), configKey) {
 		if flag := flags.Lookup(flagName(key)); flag != nil && flag.Changed {
-			c.flags[key] = value{text: strings.TrimSpace(flag.Value.String()), origin: "--" + flag.Name}
+			c.flags[key] = value{text: flag.Value.String(), origin: "--" + flag.Name}
 		}
 		c.environment[key] = value{text: ours[envName(key)], origin: envName(key)}
 		delete(ours, envName(key))
@@ -108,7 +108,7 @@ func (c *Config) Reload() (*Config, error) {
 
 func (c *Config) read() (err error) {
 	c.secrets = map[string]string{}
-	file := newYAMLFile(cmp.Or(c.flags[configKey].text, c.environment[configKey].text), c.settings())
+	file := newYAMLFile(cmp.Or(strings.TrimSpace(c.flags[configKey].text), strings.TrimSpace(c.environment[configKey].text)), c.settings())
 	if file.path != "" {
 		text, err := readText(file.path)
 		if err != nil {
@@ -139,8 +139,12 @@ func (c *Config) read() (err error) {
 func (c *Config) apply(settings []setting, layers ...layer) error {
 	for _, s := range settings {
 		direct, file := value{text: s.fallback, origin: "default"}, value{}
-		if at := slices.IndexFunc(layers, func(l layer) bool { return l[s.key].text != "" || l[s.key+fileSuffix].text != "" }); at >= 0 {
-			direct, file = layers[at][s.key], layers[at][s.key+fileSuffix]
+		for _, l := range layers {
+			d, f := l[s.key], l[s.key+fileSuffix]
+			if d.text, f.text = s.trim(d.text), strings.TrimSpace(f.text); d.text != "" || f.text != "" {
+				direct, file = d, f
+				break
+			}
 		}
 		var err error
 		switch {
@@ -162,7 +166,7 @@ func (c *Config) apply(settings []setting, layers ...layer) error {
 
 func (c *Config) applyFile(s setting, path string) error {
 	text, err := readText(path)
-	if text = strings.TrimSpace(text); err == nil && text == "" {
+	if text = s.trim(text); err == nil && text == "" {
 		err = errors.New("the file is empty")
 	} else if err == nil {
 		err = s.set(text)

@@ -15,6 +15,15 @@ type setting struct {
 	secret bool
 	// list values may be a sequence in the file.
 	list bool
+	// verbatim values, such as passwords, keep the spaces around them.
+	verbatim bool
+}
+
+func (s setting) trim(text string) string {
+	if s.verbatim {
+		return strings.TrimRight(text, "\r\n")
+	}
+	return strings.TrimSpace(text)
 }
 
 func envName(key string) string {
@@ -62,7 +71,7 @@ func (c *Config) settings() []setting {
 		{key: "etcd.endpoints", list: true, help: "etcd's members, as a host:port list", set: into(&c.Etcd.Endpoints, listOf(parseEndpoint))},
 		{key: "etcd.prefix", fallback: "/frond", help: "start of Frond's keys in etcd", set: into(&c.Etcd.Prefix, parsePrefix)},
 		{key: "etcd.user", help: "etcd user", set: into(&c.Etcd.User, parseText)},
-		{key: "etcd.password", secret: true, help: "that user's password", set: into(&c.Etcd.Password, parseText)},
+		{key: "etcd.password", secret: true, verbatim: true, help: "that user's password", set: into(&c.Etcd.Password, parseText)},
 		{key: "etcd.tls_ca", help: "PEM certificate of etcd's authority", set: into(&c.Etcd.TLS.CA, parseText)},
 		{key: "etcd.tls_cert", help: "PEM client certificate for etcd", set: into(&c.Etcd.TLS.Cert, parseText)},
 		{key: "etcd.tls_key", help: "PEM key of that certificate", set: into(&c.Etcd.TLS.Key, parseText)},

@@ -19,7 +19,7 @@ import (
 
 // Metrics is the figures that a node counts as it goes.
 type Metrics struct {
-	Segment, Lease, Snowflake, UUID Kind
+	Segment, Lease, Snowflake, UUID Meters
 
 	registry *prometheus.Registry
 	errors   *xsync.Map[refusal, *atomic.Int64]
@@ -32,14 +32,14 @@ type refusal struct {
 	token string
 }
 
-// Kind is the figures of one kind of request, by the token's label.
-type Kind struct {
+// Meters is the figures of one kind of request, by the token's label.
+type Meters struct {
 	unnamed *Meter
 	named   *xsync.Map[string, *Meter]
 }
 
 // Of returns the meter of a token's label, which may be "".
-func (k *Kind) Of(token string) *Meter {
+func (k *Meters) Of(token string) *Meter {
 	if token == "" {
 		return k.unnamed
 	}
@@ -51,7 +51,7 @@ func (k *Kind) Of(token string) *Meter {
 }
 
 // Issued returns how many IDs were issued, to all callers.
-func (k *Kind) Issued() int64 {
+func (k *Meters) Issued() int64 {
 	total := k.unnamed.issued.Load()
 	for _, meter := range k.named.All() {
 		total += meter.issued.Load()
@@ -59,8 +59,8 @@ func (k *Kind) Issued() int64 {
 	return total
 }
 
-func (m *Metrics) kinds() map[string]*Kind {
-	return map[string]*Kind{"segment": &m.Segment, "lease": &m.Lease, "snowflake": &m.Snowflake, "uuid": &m.UUID}
+func (m *Metrics) kinds() map[string]*Meters {
+	return map[string]*Meters{"segment": &m.Segment, "lease": &m.Lease, "snowflake": &m.Snowflake, "uuid": &m.UUID}
 }
 
 // New returns metrics that are all zero.
@@ -68,7 +68,7 @@ func New() *Metrics {
 	m := &Metrics{registry: prometheus.NewRegistry(), errors: xsync.NewMap[refusal, *atomic.Int64]()}
 	m.registry.MustRegister(requestCollector{m}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	for _, kind := range m.kinds() {
-		*kind = Kind{newMeter(), xsync.NewMap[string, *Meter]()}
+		*kind = Meters{newMeter(), xsync.NewMap[string, *Meter]()}
 	}
 	m.fetches = promauto.With(m.registry).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "frond_fetch_duration_seconds", Help: "Time to take a range from the database and fence it.",

@@ -7,20 +7,15 @@ import (
 	"github.com/frond-id/frond/service/buffer"
 )
 
-// Decimal is a Batch of numbers, each written after Prefix and padded with
-// zeros to at least Width digits.
-type Decimal struct {
-	Ranges Cursor
-	Prefix string
-	Width  int
-}
+// Decimal is a Batch of bare numbers.
+type Decimal struct{ Ranges Cursor }
 
 // TextLen implements Batch.
 func (d *Decimal) TextLen() (total int) {
 	for _, r := range d.Ranges {
 		for r.Len() > 0 {
-			run, digits := sameWidth(r, d.Width)
-			total += int(run.Len()) * (len(d.Prefix) + digits)
+			run, digits := sameWidth(r)
+			total += int(run.Len()) * digits
 			r.Start = run.End
 		}
 	}
@@ -33,8 +28,8 @@ func (d *Decimal) Append(dst []byte, n int, sep string) []byte {
 		r := d.Ranges.Advance(n)
 		n -= int(r.Len())
 		for r.Len() > 0 {
-			run, digits := sameWidth(r, d.Width)
-			dst = appendRun(dst, run, d.Prefix, digits, sep)
+			run, digits := sameWidth(r)
+			dst = appendRun(dst, run, digits, sep)
 			r.Start = run.End
 		}
 	}
@@ -43,9 +38,9 @@ func (d *Decimal) Append(dst []byte, n int, sep string) []byte {
 
 // sameWidth returns the leading part of r whose numbers are written with the
 // same count of digits, and that count.
-func sameWidth(r buffer.Range, width int) (buffer.Range, int) {
-	digits := max(width, 1)
-	for limit := Pow10(digits); digits < 19; digits, limit = digits+1, limit*10 {
+func sameWidth(r buffer.Range) (buffer.Range, int) {
+	digits := 1
+	for limit := int64(10); digits < 19; digits, limit = digits+1, limit*10 {
 		if r.Start < limit {
 			return buffer.Range{Start: r.Start, End: min(r.End, limit)}, digits
 		}
@@ -53,27 +48,19 @@ func sameWidth(r buffer.Range, width int) (buffer.Range, int) {
 	return r, digits
 }
 
-// AppendPadded writes n with leading zeros up to width digits.
-func AppendPadded(dst []byte, n int64, width int) []byte {
-	var scratch [19]byte
-	text := strconv.AppendInt(scratch[:0], n, 10)
-	dst = append(dst, "000000000000000000"[:max(width-len(text), 0)]...)
-	return append(dst, text...)
-}
-
 // appendRun writes consecutive numbers of one width. Only the first is
 // converted. The text of n+10 is that of n with one added to the tens, and so
 // on for hundreds, so the rest is block copies that each change about one byte
 // a number.
-func appendRun(dst []byte, run buffer.Range, prefix string, digits int, sep string) []byte {
-	count, stride := int(run.Len()), len(prefix)+digits+len(sep)
+func appendRun(dst []byte, run buffer.Range, digits int, sep string) []byte {
+	count, stride := int(run.Len()), digits+len(sep)
 	base := len(dst)
 	dst = slices.Grow(dst, count*stride)
-	dst = append(AppendPadded(append(dst, prefix...), run.Start, digits), sep...)
+	dst = append(strconv.AppendInt(dst, run.Start, 10), sep...)
 	dst = dst[:base+count*stride]
 	text := dst[base:]
 
-	place := len(prefix) + digits - 1
+	place := digits - 1
 	for block, done := stride, stride; done < len(text); {
 		end := done + copy(text[done:], text[done-block:done])
 		addOne(text[:end], done+place, stride)

@@ -14,18 +14,17 @@ import (
 )
 
 func agreesWithStrconv(t *rapid.T) {
-	d := idtext.Decimal{Prefix: rapid.SampledFrom([]string{"", "9", "单-"}).Draw(t, "prefix"), Width: rapid.IntRange(0, 18).Draw(t, "width")}
+	var d idtext.Decimal
 	sep := rapid.SampledFrom([]string{"", "\n", `","`}).Draw(t, "sep")
 	var want strings.Builder
 	for range rapid.IntRange(1, 3).Draw(t, "ranges") {
 		// Ranges start just below a round number, where digits carry.
-		power := idtext.Pow10(rapid.IntRange(0, 18).Draw(t, "power"))
+		power := int64(math.Pow10(rapid.IntRange(0, 18).Draw(t, "power")))
 		start := max(rapid.Int64Range(1, (math.MaxInt64-2000)/power).Draw(t, "lead")*power-rapid.Int64Range(0, 300).Draw(t, "below"), 0)
 		r := buffer.Range{Start: start, End: start + rapid.Int64Range(1, 1200).Draw(t, "count")}
 		d.Ranges = append(d.Ranges, r)
 		for id := r.Start; id < r.End; id++ {
-			text := strconv.FormatInt(id, 10)
-			want.WriteString(d.Prefix + strings.Repeat("0", max(d.Width-len(text), 0)) + text + sep)
+			want.WriteString(strconv.FormatInt(id, 10) + sep)
 		}
 	}
 	require.Equal(t, want.Len()-d.Ranges.Len()*len(sep), d.TextLen())

@@ -34,12 +34,3 @@ func (c *Cursor) Advance(n int) buffer.Range {
 	}
 	return run
 }
-
-// Pow10 returns 10^n, for n from 0 to 18.
-func Pow10(n int) int64 {
-	power := int64(1)
-	for range n {
-		power *= 10
-	}
-	return power
-}

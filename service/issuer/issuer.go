@@ -140,14 +140,14 @@ func (i *Issuer) Lease(ctx context.Context, caller *access.Caller, tag string, s
 
 // begin is the one way to an ID: it refuses an order, or begins to count it.
 func (i *Issuer) begin(caller *access.Caller, right access.Rights, order Order, count int64) (metrics.Request, error) {
-	kind, name, most := &i.Metrics.Segment, "count", int64(MostCount)
+	meters, name, most := &i.Metrics.Segment, "count", int64(MostCount)
 	switch {
 	case right == access.Lease:
-		kind, name, most = &i.Metrics.Lease, "size", MostLease
+		meters, name, most = &i.Metrics.Lease, "size", MostLease
 	case order.Kind == Snowflake:
-		kind = &i.Metrics.Snowflake
+		meters = &i.Metrics.Snowflake
 	case order.Kind == UUID:
-		kind = &i.Metrics.UUID
+		meters = &i.Metrics.UUID
 	}
 	var err error
 	switch {
@@ -165,7 +165,7 @@ func (i *Issuer) begin(caller *access.Caller, right access.Rights, order Order, 
 	if err != nil {
 		return metrics.Request{}, err
 	}
-	return kind.Of(caller.Label).Begin(), nil
+	return meters.Of(caller.Label).Begin(), nil
 }
 
 // Refuse counts a request that failed, and returns what its caller may be told.
