@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -21,7 +20,6 @@ type slotMove struct {
 // slotMove plans the move. With --drop-etcd it takes etcd out of the survey.
 func (s *surveyed) slotMove(cmd *cobra.Command) (slotMove, error) {
 	move := slotMove{next: "Start the nodes with these settings."}
-	anyCluster := func(cluster.State) error { return nil }
 	switch drop, _ := cmd.Flags().GetBool("drop-etcd"); {
 	case drop && (s.Database == nil || s.Etcd == nil || s.Database.ID == "" || s.Database.Identity != s.Etcd.Identity):
 		return move, errors.New("--drop-etcd needs the settings of a cluster as it is, with its database and its etcd; if that etcd is lost, unset etcd.endpoints and bind without the flag")

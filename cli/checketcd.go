@@ -10,6 +10,7 @@ import (
 
 	"github.com/frond-id/frond/dao/datadir"
 	"github.com/frond-id/frond/dao/etcdstore"
+	"github.com/frond-id/frond/service/clock"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -62,6 +63,33 @@ func (c *checker) checkSlots(ctx context.Context, registry snowflake.Registry, d
 		err = pool.Full(layout, slots)
 	}
 	c.report("worker slots", fmt.Sprintf("%d free", free), err)
+}
+
+// checkJoining checks what else a node needs to join: a slot, if those are in the
+// database, and a clock near the cluster's. hasTables is false before the first start.
+func (c *checker) checkJoining(ctx context.Context, dir *datadir.Dir, s stores, hasTables bool) {
+	if c.settings.Snowflake.Registry == "" {
+		return
+	}
+	own := clock.New(time.Now)
+	if s.etcd != nil {
+		// A store that fails here has been reported already.
+		if peers, err := s.etcd.Registry().Clocks(ctx, time.Now()); err == nil {
+			own.ObservePeers(peers)
+		}
+	} else if hasTables {
+		c.checkSlots(ctx, s.database.Registry(anyCluster), dir)
+	}
+	if s.database != nil {
+		if state, err := s.database.ReadCluster(ctx); err == nil {
+			own.ObserveDatabase(state.Now)
+		}
+	}
+	var err error
+	if skew := own.Skew(); skew.Abs() > c.settings.Snowflake.MaxSkew {
+		err = snowflake.SkewRefusal(skew)
+	}
+	c.report("clock", "within snowflake.max_skew of the cluster's", err)
 }
 
 func (c *checker) checkLayout(dir *datadir.Dir) {

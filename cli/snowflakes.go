@@ -5,6 +5,7 @@ import (
 
 	"github.com/frond-id/frond/config"
 	"github.com/frond-id/frond/dao/etcdstore"
+	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/node"
 )
 
@@ -27,3 +28,6 @@ func (n *openedNode) snowflakeOptions(s stores) (*node.SnowflakeOptions, error) 
 	}
 	return options, err
 }
+
+// anyCluster lets a command use the database's slots, whichever cluster it is in.
+func anyCluster(cluster.State) error { return nil }

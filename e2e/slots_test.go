@@ -173,7 +173,7 @@ func TestHolderThatFindsAnotherOwnerTakesANewSlot(t *testing.T) {
 	ousted, owner := s.worker(nodes[0]), s.worker(nodes[1])
 	traffic := s.startLoad(snowflake, nodes...)
 
-	_, err := shared.etcd.Client.Put(t.Context(), s.prefix.Path+workerKey(ousted, "slot"), s.etcdValue(workerKey(owner, "slot")))
+	_, err := shared.etcd.Client.Put(t.Context(), s.prefix.Path+workerKey(ousted, "slot"), `{"version":1,"token":"T","node":"rival","ceiling_ms":9000000000000,"generation":9000000000000}`)
 	require.NoError(t, err)
 	s.within(changeWait, "the slot is given up", func() bool {
 		o := s.try(nodes[0], snowflake, 1)
@@ -254,6 +254,20 @@ func TestW11HolderRepairsTheFencesOfAWipedEtcd(t *testing.T) {
 	s.awaitFenceAboveIssued()
 }
 
+// startAhead starts nodes, and thaws the frozen holders only when those have
+// had their first look at the registry.
+func (s *scene) startAhead(holders []*testbed.Node, nodes ...*testbed.Node) {
+	for _, node := range nodes {
+		node.Launch()
+	}
+	for _, node := range nodes {
+		node.WaitUp()
+	}
+	for _, holder := range holders {
+		holder.Thaw()
+	}
+}
+
 func TestD08RestoredEtcdLeavesEachNodeItsSlot(t *testing.T) {
 	s := newScene(t)
 	etcd := s.ownEtcd(1)
@@ -272,11 +286,8 @@ func TestD08RestoredEtcdLeavesEachNodeItsSlot(t *testing.T) {
 	}
 	etcd.Start()
 	require.Equal(t, nameOf(former), s.slotOf(1023).Node)
-	newcomer := s.start()
-	former.Start()
-	for _, holder := range holders {
-		holder.Thaw()
-	}
+	newcomer := s.prepare()
+	s.startAhead(holders, newcomer, former)
 
 	require.ElementsMatch(t, []int64{1021, 1020}, []int64{s.worker(newcomer), s.worker(former)})
 	s.startLoad(snowflake, newcomer, former).requireNoFailure()
@@ -346,15 +357,15 @@ func TestN04FailoverThatLosesClaimsGivesNoRunningNodesSlotAway(t *testing.T) {
 		holder.Freeze()
 	}
 	s.failOver(set)
-	newcomers := []*testbed.Node{s.start(), s.start()}
-	require.Empty(t, s.listed(newcomers[0], 1022).Node, "the claim is lost")
-	for _, holder := range holders {
-		holder.Thaw()
-	}
+	newcomers := []*testbed.Node{s.prepare(), s.prepare()}
+	s.startAhead(holders, newcomers...)
 
 	require.ElementsMatch(t, []int64{1021, 1020}, []int64{s.worker(newcomers[0]), s.worker(newcomers[1])})
 	s.startLoad(snowflake, newcomers...).requireNoFailure()
 	requireUndisturbed()
+	for _, holder := range holders {
+		require.Contains(t, holder.Log(), "repairing it", "its claim was lost")
+	}
 }
 
 func TestW12NodeWithAnotherLayoutRefusesToStart(t *testing.T) {

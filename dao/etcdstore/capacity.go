@@ -56,6 +56,7 @@ func (s *Store) Keep(ctx context.Context) {
 			s.capacity.Store(&c)
 		} else {
 			s.capacity.Store(nil)
+			_ = s.MayWrite(ctx) // which still shows a full etcd to Err
 		}
 		if warning := c.Warning(); err == nil && warning != warned {
 			if warned = warning; warning != "" {

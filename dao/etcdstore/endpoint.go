@@ -33,7 +33,8 @@ func newEndpoint(settings Settings, address string) *endpoint {
 	return &endpoint{address: address, redial: rate.Sometimes{Interval: time.Second}, config: clientv3.Config{
 		Endpoints: []string{address}, Username: settings.User, Password: settings.Password, TLS: settings.TLS,
 		DialTimeout: 3 * time.Second, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 2 * time.Second,
-		MaxUnaryRetries: 2, // the second is for a login that has expired
+		Context:         clientv3.WithRequireLeader(context.Background()), // for the login and the streams
+		MaxUnaryRetries: 2,                                                // the second is for a login that has expired
 		DialOptions: []grpc.DialOption{
 			grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 2 * time.Second}),
 			grpc.WithChainUnaryInterceptor(failFast),

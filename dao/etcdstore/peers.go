@@ -32,7 +32,7 @@ type peers struct {
 // stream costs etcd a password check.
 func (r *Registry) watchPeers(client *clientv3.Client, lease clientv3.LeaseID, revision int64, present []*mvccpb.KeyValue) *peers {
 	p := &peers{client: client, byKey: map[string]snowflake.Peer{}}
-	p.ctx, p.cancel = context.WithCancel(clientv3.WithRequireLeader(client.Ctx()))
+	p.ctx, p.cancel = context.WithCancel(client.Ctx())
 	other := func(kv *mvccpb.KeyValue) (slot int64, is bool) {
 		slot, leaf := r.splitKey(kv.Key)
 		return slot, (leaf == live || leaf == waiting) && kv.Lease != int64(lease)

@@ -138,3 +138,22 @@ func (r *Registry) Withdraw(ctx context.Context) error {
 		return nil
 	})
 }
+
+// Clocks returns the running nodes' clocks for a process that may publish
+// nothing, and so cannot ask. A record's age is known only within bounds, and
+// each reading is the one nearest to own that they allow.
+func (r *Registry) Clocks(ctx context.Context, own time.Time) (readings []clock.Reading, err error) {
+	response, err := r.send(ctx, clientv3.OpGet(r.workers, clientv3.WithPrefix()))
+	if err != nil {
+		return nil, err
+	}
+	for _, kv := range response.Get().Kvs {
+		var record liveRecord
+		if _, leaf := r.splitKey(kv.Key); (leaf == live || leaf == waiting) && decode(kv.Key, kv.Value, &record) == nil {
+			published := time.UnixMilli(record.ClockMs)
+			age := min(max(own.Sub(published), 0), clockInterval+snowflake.PresenceLife)
+			readings = append(readings, clock.Reading{Wall: published.Add(age), At: own})
+		}
+	}
+	return readings, nil
+}

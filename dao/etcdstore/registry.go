@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -149,7 +147,7 @@ func (r *Registry) entries(kvs []*mvccpb.KeyValue) ([]snowflake.Entry, error) {
 		}
 		byNumber[number] = entry
 	}
-	return slices.SortedFunc(maps.Values(byNumber), func(a, b snowflake.Entry) int { return cmp.Compare(a.Number, b.Number) }), nil
+	return snowflake.InOrder(byNumber), nil
 }
 
 // Swap implements snowflake.Registry.

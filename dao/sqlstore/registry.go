@@ -89,19 +89,24 @@ func (r *registry) Pin(ctx context.Context, layout snowflake.Layout) (stored sno
 	return stored, err
 }
 
-// findEntries returns the slots from first to last that have a record.
+// findEntries returns the slots from first to last that have a record or are live.
 func findEntries(tx *gorm.DB, now time.Time, first, last int64) ([]snowflake.Entry, error) {
 	var slots []slotRow
-	if err := tx.Where("slot BETWEEN ? AND ?", first, last).Order("slot").Find(&slots).Error; err != nil {
+	if err := tx.Where("slot BETWEEN ? AND ?", first, last).Find(&slots).Error; err != nil {
 		return nil, err
 	}
-	running, _, err := findWorkers(tx.Where("slot BETWEEN ? AND ?", first, last), now)
-	entries := make([]snowflake.Entry, len(slots))
-	for i, row := range slots {
-		live := slices.ContainsFunc(running, func(w workerRow) bool { return w.Slot == row.Number })
-		entries[i] = snowflake.Entry{Number: row.Number, Slot: row.Record, Live: live}
+	byNumber := map[int64]snowflake.Entry{}
+	for _, row := range slots {
+		byNumber[row.Number] = snowflake.Entry{Number: row.Number, Slot: row.Record, Stored: row.TableName()}
 	}
-	return entries, err
+	workers, err := findWorkers(tx.Where("slot BETWEEN ? AND ?", first, last))
+	for _, w := range workers {
+		if entry := byNumber[w.Slot]; w.running(now) {
+			entry.Number, entry.Live = w.Slot, true
+			byNumber[w.Slot] = entry
+		}
+	}
+	return snowflake.InOrder(byNumber), err
 }
 
 // Read implements snowflake.Registry.
@@ -136,9 +141,9 @@ func (r *registry) Swap(ctx context.Context, read snowflake.Entry, next snowflak
 func (r *registry) Claim(ctx context.Context, read snowflake.Entry, next snowflake.Slot) (bool, error) {
 	settled := false
 	swapped, err := r.swap(ctx, read, next, func(tx *gorm.DB, state cluster.State) (bool, error) {
-		running, _, err := findWorkers(tx, state.Now)
-		settled = state.InTerm() && !state.Settling() && r.presence.keptBy(state, running)
-		return settled && !slices.ContainsFunc(running, func(w workerRow) bool { return w.Slot == read.Number }), err
+		workers, err := findWorkers(tx)
+		settled = state.InTerm() && !state.Settling() && r.presence.keptBy(state, workers)
+		return settled && !slices.ContainsFunc(workers, func(w workerRow) bool { return w.Slot == read.Number && w.running(state.Now) }), err
 	})
 	if err == nil && !settled {
 		err = snowflake.ErrSettling
@@ -153,7 +158,7 @@ func (r *registry) swap(ctx context.Context, read snowflake.Entry, next snowflak
 			return err
 		}
 		row := slotRow{read.Number, next}
-		if read.Token == "" {
+		if read.Stored == "" {
 			return tx.Create(&row).Error
 		}
 		result := tx.Select("*").Where("slot = ? AND token = ? AND generation = ? AND floor_ms = ? AND ceiling_ms = ?",

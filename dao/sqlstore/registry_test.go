@@ -10,6 +10,7 @@ import (
 
 	"github.com/frond-id/frond/dao/sqlstore"
 	"github.com/frond-id/frond/internal/registrytest"
+	"github.com/frond-id/frond/internal/testbed"
 	"github.com/frond-id/frond/service/clock"
 	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
@@ -67,4 +68,26 @@ func TestNewTermGivesNoSlotAndAnotherClusterNothing(t *testing.T) {
 	beginTerm(t, store, "ours", time.Hour)
 	claimed, err := claim()
 	assert.True(t, claimed, err)
+}
+
+func TestHeartbeatThatIsOldIsNotLiveAndYetKept(t *testing.T) {
+	t.Parallel()
+	db := testbed.New(t).NewDatabase(servers["mysql"]())
+	store := mustConnect(t, db).Store
+	beginTerm(t, store, "ours", time.Hour)
+	db.Exec("INSERT INTO frond_worker VALUES ('dead', 'a', 2, 0, 0, false)")
+	registry := store.Registry(ours)
+	announce := func(arriving bool) snowflake.Attendance {
+		attendance, err := registry.Announce(t.Context(), snowflake.Presence{Token: "T", Slot: 1, Arriving: arriving, Clock: clock.Reading{Wall: time.Now(), At: time.Now()}})
+		require.NoError(t, err)
+		return attendance
+	}
+	assert.Empty(t, announce(true).Peers)
+	entries, err := registry.List(t.Context())
+	assert.Equal(t, []snowflake.Entry{{Number: 1, Live: true}}, entries, err)
+
+	time.Sleep(snowflake.PresenceLife)
+	entries, err = registry.List(t.Context())
+	assert.Empty(t, entries, err)
+	assert.True(t, announce(false).Kept, "or a node on a slow database would never claim or renew")
 }

@@ -33,22 +33,35 @@ type presence struct {
 	arrival []workerRow
 }
 
-func (p presence) keptBy(state cluster.State, running []workerRow) bool {
-	return state.Term == p.term && state.On == p.server && slices.Contains(running, p.row)
+// keptBy does not ask the heartbeat to be fresh, or a slow database would never
+// seem to have kept one.
+func (p presence) keptBy(state cluster.State, workers []workerRow) bool {
+	return state.Term == p.term && state.On == p.server && slices.Contains(workers, p.row)
 }
 
-// findWorkers returns the nodes that are running, and the tokens of those that are not.
-func findWorkers(tx *gorm.DB, now time.Time) (running []workerRow, gone []string, err error) {
-	var found []workerRow
+func (w workerRow) age(now time.Time) time.Duration {
+	return now.Sub(time.UnixMilli(w.HeartbeatMs)).Abs()
+}
+
+func (w workerRow) running(now time.Time) bool { return w.age(now) < snowflake.PresenceLife }
+
+func findWorkers(tx *gorm.DB) (found []workerRow, err error) {
 	err = tx.Find(&found).Error
-	for _, row := range found {
-		if now.Sub(time.UnixMilli(row.HeartbeatMs)).Abs() < snowflake.PresenceLife {
-			running = append(running, row)
-		} else {
-			gone = append(gone, row.Token)
+	return found, err
+}
+
+// forget deletes the rows that killed nodes have left.
+func forget(tx *gorm.DB, workers []workerRow, now time.Time) error {
+	var gone []string
+	for _, w := range workers {
+		if w.age(now) > time.Hour {
+			gone = append(gone, w.Token)
 		}
 	}
-	return running, gone, err
+	if len(gone) == 0 {
+		return nil
+	}
+	return tx.Where("token IN ?", gone).Delete(&workerRow{}).Error
 }
 
 // Announce implements snowflake.Registry.
@@ -56,28 +69,27 @@ func (r *registry) Announce(ctx context.Context, p snowflake.Presence) (a snowfl
 	var next presence
 	err = r.inCluster(ctx, func(tx *gorm.DB, state cluster.State) error {
 		at := time.Now()
-		running, gone, err := findWorkers(tx, state.Now)
+		workers, err := findWorkers(tx)
 		if err != nil {
 			return err
 		}
-		a = snowflake.Attendance{Kept: !p.Arriving && r.presence.keptBy(state, running)}
+		a = snowflake.Attendance{Kept: !p.Arriving && r.presence.keptBy(state, workers)}
 		row := workerRow{p.Token, p.Node, p.Slot, p.Clock.Wall.Add(at.Sub(p.Clock.At)).UnixMilli(), state.Now.UnixMilli(), p.Steady && a.Kept}
 		if next = (presence{row, state.Term, state.On, r.presence.arrival}); !a.Kept {
-			next.arrival = running
+			next.arrival = workers
 		}
-		for _, other := range running {
-			if other.Token != p.Token {
+		for _, other := range workers {
+			if other.Token != p.Token && other.running(state.Now) {
 				a.Peers = append(a.Peers, snowflake.Peer{
 					Slot: other.Slot, Heard: !slices.Contains(next.arrival, other), Steady: other.Steady,
 					Clock: clock.Reading{Wall: time.UnixMilli(other.ClockMs + row.HeartbeatMs - other.HeartbeatMs), At: at},
 				})
 			}
 		}
-		err = tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&row).Error
-		if gone = slices.DeleteFunc(gone, func(token string) bool { return token == p.Token }); err == nil && p.Arriving && len(gone) > 0 {
-			err = tx.Where("token IN ?", gone).Delete(&workerRow{}).Error
+		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&row).Error; err != nil || !p.Arriving {
+			return err
 		}
-		return err
+		return forget(tx, slices.DeleteFunc(slices.Clone(workers), func(w workerRow) bool { return w.Token == p.Token }), state.Now)
 	})
 	if err != nil {
 		return snowflake.Attendance{}, err

@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"go.uber.org/zap"
@@ -55,12 +54,10 @@ func (n *Node) startSnowflakes(o SnowflakeOptions) (err error) {
 // skewed says why a node that waits for a wrong clock must get no traffic at
 // all, or returns nil: its dated tags would be wrong too.
 func (n *Node) skewed() error {
-	if n.Holder != nil {
-		if err := n.Holder.Status().Err; errors.Is(err, snowflake.ErrSkewed) {
-			return err
-		}
+	if n.Holder == nil {
+		return nil
 	}
-	return nil
+	return n.Holder.Skewed()
 }
 
 func (n *Node) snowflakesReady() error {

@@ -19,6 +19,8 @@ const (
 	roundInterval = time.Second
 	// retryInterval is how soon a node that cannot issue, or has lost contact, tries again.
 	retryInterval = 250 * time.Millisecond
+	// againInterval is how soon it does after losing a race, or changing its slot.
+	againInterval = 10 * time.Millisecond
 	// startWait is how long a silent registry can hold a start up.
 	startWait = time.Second
 )
@@ -109,7 +111,6 @@ func (h *Holder) Start(ctx context.Context) error {
 	if h.admit(); !h.stopped {
 		h.Generator.open(h.Pool.First, h.record.MarkMs)
 		h.tendTimeMark(false)
-		h.change(func() {})
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ type Registry interface {
 	// Pin returns the cluster's layout, storing the given one if there is none.
 	Pin(context.Context, Layout) (Layout, error)
 	Read(ctx context.Context, number int64) (Entry, error)
-	// List returns every slot that has a record, by number.
+	// List returns every slot that has a record or is live, by number.
 	List(context.Context) ([]Entry, error)
 	// Swap replaces a record that is still as it was read.
 	Swap(ctx context.Context, read Entry, next Slot) (swapped bool, err error)

@@ -38,11 +38,11 @@ func (h *Holder) tendSlot(ctx context.Context) (pause time.Duration, fatal error
 		h.state, refusal = h.state.lose(), problem.From(err)
 	}
 
-	// Without the registry, only a run that has not yet issued may open its file's slot.
 	h.observeSelf(&o)
-	if _, skew := h.state.judgeClock(o); o.cutOff && o.held() && skew != nil {
+	if _, skew := h.state.judgeClock(o); skew != nil {
 		refusal = skew
 	}
+	// Without the registry, only a run that has not yet issued may open its file's slot.
 	if !h.open() && (!o.cutOff || !h.state.joined) && h.state.mayOpen(o) {
 		h.openSpan(o)
 	}
@@ -55,7 +55,7 @@ func (h *Holder) tendSlot(ctx context.Context) (pause time.Duration, fatal error
 	})
 	switch {
 	case errors.Is(err, errAgain):
-		return 0, nil
+		return againInterval, nil
 	case h.state.inContact && h.open() && o.issuingMs < o.CeilingMs:
 		return roundInterval, nil
 	}

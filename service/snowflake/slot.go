@@ -3,6 +3,7 @@ package snowflake
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -31,7 +32,7 @@ type Slot struct {
 type Entry struct {
 	Number int64
 	Slot
-	// Stored is the record's text, where a registry swaps by comparing that.
+	// Stored is what the registry needs to swap the record, and "" if there is none.
 	Stored string
 	// Live reports whether a running node has announced the slot as its own.
 	Live bool
@@ -63,6 +64,11 @@ func (p Pool) highestFree(entries []Entry, nowMs int64) (Entry, bool) {
 		}
 	}
 	return Entry{}, false
+}
+
+// InOrder returns entries as Registry.List does.
+func InOrder(byNumber map[int64]Entry) []Entry {
+	return slices.SortedFunc(maps.Values(byNumber), func(a, b Entry) int { return cmp.Compare(a.Number, b.Number) })
 }
 
 func find(entries []Entry, number int64) Entry {

@@ -92,6 +92,16 @@ func (h *Holder) Status() Status {
 	return status
 }
 
+// Skewed says by how much the clock is wrong, while the node waits for that reason.
+func (h *Holder) Skewed() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if errors.Is(h.slotErr, ErrSkewed) {
+		return h.slotErr
+	}
+	return nil
+}
+
 // Worker is a slot in use.
 type Worker struct {
 	Entry

@@ -49,7 +49,7 @@ type plan struct {
 	// leave ends the tenure, since the slot has another owner.
 	leave bool
 	write *write
-	// refusal is why the node has no slot, if a moment's wait will not get it one.
+	// refusal says that the pool has no free slot.
 	refusal error
 }
 
@@ -83,14 +83,12 @@ func (s state) step(o observation) (state, plan) {
 	}
 	s.inContact = !o.cutOff
 
-	mayJoin, refusal := s.judgeClock(o)
+	mayJoin, _ := s.judgeClock(o)
 	switch {
 	case o.Keeps(own):
-		return s, plan{write: s.renew(o, own, s.steady && mayJoin), refusal: refusal}
+		return s, plan{write: s.renew(o, own, s.steady && mayJoin)}
 	case o.held():
 		return s, plan{leave: true}
-	case refusal != nil:
-		return s, plan{refusal: refusal}
 	}
 	free, found := s.pool.highestFree(o.entries, o.nowMs)
 	switch {
@@ -142,21 +140,18 @@ func (s state) ceiling(o observation, slot Slot) int64 {
 	return nextCeiling(slot.CeilingMs, max(o.issuingMs, slot.FloorMs), o.uptime, s.reserve)
 }
 
-// judgeClock reports whether the node's clock lets it begin to issue, and why
-// not, unless other clocks are still awaited. A node that returns to its slot
-// is held up only by a clock that is ahead: it goes on above its time mark.
+// judgeClock reports whether the node may begin to issue, for which the other
+// clocks must have been heard, and refuses a clock that is wrong by those known.
+// A node that returns to its slot is held up only by a clock that is ahead,
+// since it goes on above its time mark.
 func (s state) judgeClock(o observation) (mayJoin bool, refusal error) {
 	switch {
 	case s.joined, o.held() && o.nowMs <= o.MarkMs+s.maxSkew.Milliseconds():
 		return true, nil
-	case !o.cutOff && !s.steady && !o.attendance.allHeard():
-		return false, nil
-	case o.skew > s.maxSkew:
-		return false, skewed(o.skew, "ahead of")
-	case o.skew < -s.maxSkew && !o.held():
-		return false, skewed(-o.skew, "behind")
+	case o.skew > s.maxSkew, o.skew < -s.maxSkew && !o.held():
+		return false, SkewRefusal(o.skew)
 	}
-	return true, nil
+	return o.cutOff || s.steady || o.attendance.allHeard(), nil
 }
 
 // mayOpen reports whether the node may begin to issue on the tenure in its file.
@@ -165,10 +160,15 @@ func (s state) mayOpen(o observation) bool {
 	return mayJoin && o.held() && o.nowMs <= o.CeilingMs
 }
 
-func skewed(by time.Duration, way string) error {
+// SkewRefusal is the refusal of a node whose clock is ahead of the cluster's by skew.
+func SkewRefusal(skew time.Duration) error {
+	way := "ahead of"
+	if skew < 0 {
+		way = "behind"
+	}
 	return problem.New(problem.Unavailable,
 		"this node's clock is %s %s the cluster's, which is more than snowflake.max_skew; it waits until the wrong clock is set right",
-		by.Round(time.Second), way).Because(ErrSkewed)
+		skew.Abs().Round(time.Second), way).Because(ErrSkewed)
 }
 
 func tenureOf(number int64, s Slot) Tenure {
