@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -66,4 +68,60 @@ func (a *API) decodeAsLeaf(c *gin.Context) {
 		layout.Slot(parts.Datacenter, parts.Worker), parts.Sequence,
 		fmt.Sprintf("%d(%s)", parts.TimeMs, time.UnixMilli(parts.TimeMs).Format("2006-01-02 15:04:05.000")),
 	})
+}
+
+// Bounds is the lowest and the highest snowflake ID of a span of time.
+type Bounds struct {
+	Min int64 `json:"min,string"`
+	Max int64 `json:"max,string"`
+}
+
+func (a *API) showBounds(c *gin.Context) error {
+	from, _, fromErr := param(c.Request.URL.RawQuery, "from")
+	to, _, toErr := param(c.Request.URL.RawQuery, "to")
+	lowest, highest, err := a.Node.Layout.Bounds(from, to)
+	if err = cmp.Or(fromErr, toErr, err); err == nil {
+		c.JSON(http.StatusOK, Bounds{lowest, highest})
+	}
+	return err
+}
+
+// DecodedFormat is a formatted ID taken apart.
+type DecodedFormat struct {
+	// Tag is set where the request did not name it.
+	Tag     string `json:"biz_tag,omitempty"`
+	ID      string `json:"id"`
+	Date    string `json:"date,omitempty"`
+	Counter int64  `json:"counter,string"`
+}
+
+// Matches is an ID taken apart with each tag whose format fits it.
+type Matches struct {
+	Matches []DecodedFormat `json:"matches"`
+}
+
+func (a *API) decodeFormatted(c *gin.Context) error {
+	id := strings.TrimPrefix(c.Param("id"), "/")
+	decoded, err := a.Admin.Decode(c.Request.Context(), a.callerOf(c), c.Param("key"), id)
+	if err == nil {
+		c.JSON(http.StatusOK, DecodedFormat{ID: id, Date: decoded.Date, Counter: decoded.Counter})
+	}
+	return err
+}
+
+func (a *API) findFormatted(c *gin.Context) error {
+	id, _, err := param(c.Request.URL.RawQuery, "id")
+	if err != nil || id == "" {
+		return cmp.Or(err, invalidField("id", "is required"))
+	}
+	found, err := a.Admin.Find(c.Request.Context(), a.callerOf(c), id)
+	if err != nil {
+		return err
+	}
+	answer := Matches{make([]DecodedFormat, len(found))}
+	for i, decoded := range found {
+		answer.Matches[i] = DecodedFormat{decoded.Tag, id, decoded.Date, decoded.Counter}
+	}
+	c.JSON(http.StatusOK, answer)
+	return nil
 }

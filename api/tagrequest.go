@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -13,14 +12,24 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/admin"
 	"github.com/frond-id/frond/service/format"
-	"github.com/frond-id/frond/service/tag"
 )
 
-// tagRequest is the body of a POST or a PATCH.
+// tagRequest is a tag in a request's body.
 type tagRequest struct {
 	name *string
-	tag.Fields
+	admin.Request
+}
+
+// named returns a request whose body must name its tag.
+func (r tagRequest) named() (admin.Request, error) {
+	if r.name == nil {
+		return r.Request, invalidField("biz_tag", "is required")
+	}
+	r.Name = *r.name
+	return r.Request, nil
 }
 
 // fieldReaders maps the name of each field of an object to what reads its value.
@@ -34,54 +43,104 @@ func readTagRequest(c *gin.Context) (tagRequest, error) {
 	return parseTagRequest(body)
 }
 
-func parseTagRequest(body []byte) (r tagRequest, err error) {
+func parseTagRequest(body []byte) (tagRequest, error) {
+	object, err := validJSON(body)
+	if err != nil {
+		return tagRequest{}, err
+	}
+	return parseTag(object)
+}
+
+// readTagList returns the objects in a body's list of tags.
+func readTagList(c *gin.Context) (objects []json.RawMessage, err error) {
+	body, err := c.GetRawData()
+	if err != nil {
+		return nil, invalid("the body could not be read")
+	}
+	if body, err = validJSON(body); err != nil {
+		return nil, err
+	}
+	err = readObject("", body, fieldReaders{"next": ignore, "total": ignore, "tags": func(name string, value json.RawMessage) error {
+		if json.Unmarshal(value, &objects) != nil {
+			return invalidField(name, "must be a list")
+		}
+		return nil
+	}})
+	if err == nil && objects == nil {
+		err = invalidField("tags", "is required")
+	}
+	return objects, err
+}
+
+func validJSON(body []byte) (_ json.RawMessage, err error) {
 	if body, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), body); err != nil {
-		return r, invalid("the body is not UTF-8")
+		return nil, invalid("the body is not UTF-8")
 	}
 	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
 		syntax, _ := errors.AsType[*json.SyntaxError](err)
-		return r, invalid(`the body is not JSON such as {"biz_tag":"order"}: %s, at byte %d`, err, syntax.Offset)
+		return nil, invalid(`the body is not JSON such as {"biz_tag":"order"}: %s, at byte %d`, err, syntax.Offset)
 	}
-	err = readObject("", body, fieldReaders{
+	return body, nil
+}
+
+func parseTag(object json.RawMessage) (r tagRequest, err error) {
+	period, keyID := new(""), new("")
+	err = readObject("", object, fieldReaders{
 		"biz_tag":   readText(&r.name),
 		"kind":      readText(&r.Label),
 		"max_id":    readNumber(&r.MaxID),
+		"period":    readScalar(&period, "a date in digits", func(text string, _ bool) (string, error) { return strings.TrimSpace(text), nil }),
 		"step":      readNumber(&r.Step),
 		"max_step":  clearable(readNumber(&r.MaxStep), "0"),
 		"max_value": clearable(readNumber(&r.MaxValue), "0"),
 		"strict":    readBool(&r.Strict),
+		"key_id":    readText(&keyID),
 
 		"description": clearable(readText(&r.Description), `""`),
 		"format": func(name string, value json.RawMessage) (err error) {
 			r.Format, err = readFormat(name, value)
 			return err
 		},
+		// A tag can be sent back as it was shown.
+		"space_used": ignore, "error": ignore,
 	})
+	r.Period, r.KeyID = *period, strings.ToLower(strings.TrimSpace(*keyID))
 	return r, err
 }
+
+func ignore(string, json.RawMessage) error { return nil }
 
 func readFormat(name string, value json.RawMessage) (*format.Spec, error) {
 	if string(value) == "null" {
 		return nil, nil
 	}
-	prefix, date, zone, digits, scramble := new(""), new(""), new(""), new(int64(0)), new(false)
+	prefix, date, template, zone, reset, alphabet := new(""), new(""), new(""), new(""), new(""), new("")
+	start, digits, scramble := new(int64(1)), new(int64(0)), new(false)
 	err := readObject(name+".", value, fieldReaders{
-		"prefix": readText(&prefix), "date": readText(&date), "time_zone": readText(&zone),
+		"prefix": readText(&prefix), "date": readText(&date), "template": readText(&template), "time_zone": readText(&zone),
+		"reset": readText(&reset), "start": readNumber(&start), "alphabet": readText(&alphabet),
 		"digits": readNumber(&digits), "scramble": readBool(&scramble),
 	})
-	return &format.Spec{
-		Prefix: *prefix, Date: strings.ToUpper(strings.TrimSpace(*date)), TimeZone: strings.TrimSpace(*zone),
+	if *start == 0 { // which a Spec takes for the default
+		err = errors.Join(err, invalidField(name+".start", "must be at least 1, not 0"))
+	}
+	return new(format.Spec{
+		Prefix: *prefix, Date: *date, Template: *template, TimeZone: *zone, Reset: *reset, Start: *start, Alphabet: *alphabet,
 		Digits: int(*digits), Scramble: *scramble,
-	}, err
+	}.Normal()), err
 }
 
 // readObject reads valid JSON field by field, so that each refusal names its
-// field, and a field given twice is not settled silently.
+// field, and a field given twice is not settled silently. Its error joins them all.
 func readObject(path string, object json.RawMessage, readers fieldReaders) error {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if open, _ := decoder.Token(); open != json.Delim('{') {
-		return invalid("%s must be a JSON object", strings.TrimSuffix(cmp.Or(path, "the body"), "."))
+		if path == "" {
+			return invalid("the body must be a JSON object, and so must each tag in it")
+		}
+		return invalidField(strings.TrimSuffix(path, "."), "must be a JSON object")
 	}
+	var faults []error
 	for seen := map[string]bool{}; decoder.More(); {
 		token, _ := decoder.Token()
 		written, _ := token.(string)
@@ -90,19 +149,21 @@ func readObject(path string, object json.RawMessage, readers fieldReaders) error
 			return invalid("the body is not JSON: %s", err)
 		}
 		name := strings.ToLower(strings.TrimSpace(written))
-		read, known := readers[name]
-		switch {
+		switch read, known := readers[name]; {
 		case !known:
-			return invalid("unknown field %.60q", path+written)
+			faults = append(faults, problem.New(problem.InvalidRequest, "unknown field %.60q", path+written).In(path+name))
 		case seen[name]:
-			return invalid("%s is given twice", path+name)
+			faults = append(faults, invalidField(path+name, "is given twice"))
+		default:
+			faults = append(faults, read(path+name, value))
 		}
 		seen[name] = true
-		if err := read(path+name, value); err != nil {
-			return err
-		}
 	}
-	return nil
+	return errors.Join(faults...)
+}
+
+func invalidField(field, fault string, args ...any) error {
+	return problem.New(problem.InvalidRequest, field+" "+fault, args...).In(field)
 }
 
 // clearable makes null mean cleared. For any other field it means not given.
@@ -125,7 +186,7 @@ func readScalar[T string | int64 | bool](field **T, want string, parse func(text
 		quoted := json.Unmarshal(value, &text) == nil
 		parsed, err := parse(text, quoted)
 		if err != nil {
-			return invalid("%s must be %s, not %.40q", name, want, text)
+			return invalidField(name, "must be %s, not %.40q", want, text)
 		}
 		*field = &parsed
 		return nil
@@ -153,6 +214,12 @@ func readNumber(field **int64) func(string, json.RawMessage) error {
 
 func readBool(field **bool) func(string, json.RawMessage) error {
 	return readScalar(field, "true or false", func(text string, _ bool) (bool, error) {
-		return strconv.ParseBool(strings.TrimSpace(text))
+		switch text = strings.ToLower(strings.TrimSpace(text)); text {
+		case "yes", "on":
+			return true, nil
+		case "no", "off":
+			return false, nil
+		}
+		return strconv.ParseBool(text)
 	})
 }

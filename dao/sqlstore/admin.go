@@ -2,116 +2,219 @@ package sqlstore
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 
 	"github.com/frond-id/frond/problem"
-	"github.com/frond-id/frond/service/tag"
+	"github.com/frond-id/frond/service/admin"
 )
 
-// Add implements catalog.Store.
-func (s *Store) Add(ctx context.Context, t tag.Tag) (added tag.Tag, err error) {
-	err = s.transact(ctx, func(tx *gorm.DB, _ server) error {
-		found, err := claimName(tx, t.Name)
-		if err != nil {
+// editAttempts allows for losing a race to add a row, and seeing it next time.
+const editAttempts = 3
+
+// Edit implements admin.Store.
+func (s *Store) Edit(ctx context.Context, names []string, decide func([]admin.Record) []admin.Record) error {
+	for range editAttempts {
+		err := s.transact(ctx, func(tx *gorm.DB, on server) error { return s.edit(tx, on, names, decide) })
+		if !s.duplicate(err) && !errors.Is(err, errEditRaced) {
 			return err
 		}
-		if added = t; found.frond != nil {
-			if added, err = t.Revive(found.tag()); err != nil {
-				return err
-			}
-		}
-		// Of two who add one name at once, whatever its kinds, one fails here.
-		if err := found.saveTagRow(tx, newTagRow(added)); err != nil || !added.Plain() {
-			return err
-		}
-		return tx.Create(&leafRow{BizTag: added.Name, MaxID: added.MaxID, Step: added.Step, Description: added.Description}).Error
-	})
-	if is(err, erDuplicate) {
-		err = errTagExists(t.Name)
 	}
-	return added, err
+	return problem.New(problem.Conflict, "nothing was stored: others keep changing these tags, or the table takes two of the new names for one, as it may when they differ only in accents")
 }
 
-// claimName returns what a removed tag of that name has left. It fails if the
-// name is in use, or differs from an old one only in spelling.
-func claimName(tx *gorm.DB, name string) (r rows, err error) {
-	confusable := func(other string) error {
-		return problem.New(problem.TagExists, "the table would confuse %q with the tag %q, present or removed; choose a name that differs by more than case or accents", name, other)
+var errEditRaced = errors.New("a row changed under its lock")
+
+func (s *Store) edit(tx *gorm.DB, on server, names []string, decide func([]admin.Record) []admin.Record) error {
+	found, err := lockRows(tx, names)
+	if err != nil {
+		return err
 	}
-	var alike []tagRow
-	if err := tx.Where("folded = ?", newTagRow(tag.Tag{Name: name}).Folded).Find(&alike).Error; err != nil {
-		return r, err
+	before := recordsOf(names, found, on.now)
+	counters, err := readCounters(tx, locking(tx), before)
+	if err != nil {
+		return err
 	}
-	leaves, err := findLeaves(tx, name)
+	if err := findAlike(tx, before); err != nil {
+		return err
+	}
+	w := writer{tx: tx}
+	for i, after := range decide(slices.Clone(before)) {
+		if after == before[i] {
+			continue
+		}
+		w.leaf(before[i], after)
+		w.tag(found[after.Name].frond, before[i], after)
+		w.counter(counters, after)
+	}
+	return w.finish()
+}
+
+// lockRows locks only the rows that exist, which spares the gap locks on which
+// adds of different names would deadlock. Of two who add one name, one fails on
+// frond_tag's key. Like a fetch, it locks Leaf's table first.
+func lockRows(tx *gorm.DB, names []string) (map[string]rows, error) {
+	seen, err := readRows(tx, names)
+	if err != nil {
+		return nil, err
+	}
+	inLeaves := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return seen[name].leaf == nil })
+	inTags := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return seen[name].frond == nil })
+	var leaves []leafRow
+	var tagRows []tagRow
+	if len(inLeaves) > 0 {
+		leaves, err = findLeaves(locking(tx), inLeaves...)
+	}
+	if err == nil && len(inTags) > 0 {
+		err = locking(tx).Where("biz_tag IN ?", inTags).Order("biz_tag").Find(&tagRows).Error
+	}
+	if err == nil {
+		// A plain read would now show the details as they were before the locks.
+		err = readDetails(locking(tx), tagRows)
+	}
+	locked := make(map[string]rows, len(names))
+	for i, row := range tagRows {
+		locked[row.BizTag] = rows{frond: &tagRows[i]}
+	}
+	for i, row := range leaves {
+		locked[row.BizTag] = rows{leaf: &leaves[i], frond: locked[row.BizTag].frond}
+	}
+	return locked, err
+}
+
+// findAlike sets Alike in the records that are not present.
+func findAlike(tx *gorm.DB, records []admin.Record) error {
+	var names, folded []string
+	for _, r := range records {
+		if r.State != admin.Present {
+			names, folded = append(names, r.Name), append(folded, strings.ToLower(r.Name))
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	var others []tagRow
+	if err := tx.Select("biz_tag", "folded").Where("folded IN ?", folded).Find(&others).Error; err != nil {
+		return err
+	}
+	leaves, err := findLeaves(tx, names...)
+	for i := 0; i < len(records) && err == nil; i++ {
+		r := &records[i]
+		lower := strings.ToLower(r.Name)
+		if at := slices.IndexFunc(others, func(row tagRow) bool { return row.Folded == lower }); at >= 0 && r.State == admin.Absent {
+			r.Alike = others[at].BizTag
+		}
+		// Only the table knows for which of the names its collation found a row.
+		if len(leaves) > 0 && r.State != admin.Present {
+			var own []leafRow
+			if own, err = findLeaves(tx, r.Name); len(own) > 0 {
+				r.Alike = own[0].BizTag
+			}
+		}
+		if r.Alike == r.Name && r.Plain() {
+			return errEditRaced
+		}
+	}
+	return err
+}
+
+// writer stores edited records. It gathers the new rows, to add them together,
+// and does nothing after its first error.
+type writer struct {
+	tx  *gorm.DB
+	err error
+
+	leaves   []leafRow
+	tags     []tagRow
+	details  []detailRow
+	counters []counterRow
+}
+
+// run runs a statement that must change a row.
+func (w *writer) run(statement func() *gorm.DB) {
+	if w.err != nil {
+		return
+	}
+	if result := statement(); result.Error != nil {
+		w.err = result.Error
+	} else if result.RowsAffected == 0 {
+		w.err = errEditRaced
+	}
+}
+
+func (w *writer) leaf(before, after admin.Record) {
+	row := leafRow{BizTag: after.Name, MaxID: after.MaxID, Step: after.Step, Description: after.Description}
+	stored := w.tx.Where("biz_tag = ? AND max_id = ?", after.Name, before.MaxID)
+	var changed []string
+	for column, differs := range map[string]bool{
+		"max_id": after.MaxID != before.MaxID, "step": after.Step != before.Step, "description": after.Description != before.Description,
+	} {
+		if differs {
+			changed = append(changed, column)
+		}
+	}
 	switch {
-	case err != nil:
-		return r, err
-	case len(leaves) > 0 && leaves[0].BizTag == name:
-		return r, errTagExists(name)
-	case len(leaves) > 0:
-		return r, confusable(leaves[0].BizTag)
-	case len(alike) == 0:
-		return r, nil
+	case !after.Plain():
+	case before.State != admin.Present:
+		w.leaves = append(w.leaves, row)
+	case after.State == admin.Removed:
+		w.run(func() *gorm.DB { return stored.Delete(&leafRow{}) })
+	case len(changed) > 0:
+		w.run(func() *gorm.DB { return stored.Select(changed).Updates(&row) })
 	}
-	// Locking only a row that exists spares the gap locks on which adds of
-	// different names would deadlock.
-	if r.frond, err = findTagRow(locking(tx), name); err != nil {
-		return r, err
-	}
-	if r.frond == nil {
-		return r, confusable(alike[0].BizTag)
-	}
-	if r.exists() {
-		return r, errTagExists(name)
-	}
-	return r, nil
 }
 
-func errTagExists(name string) error {
-	return problem.New(problem.TagExists, "the tag %q exists; change it with PATCH or `frond tag update`", name)
+// tag writes frond_tag and its detail. A row of Leaf's gets neither until it has
+// something to keep there.
+func (w *writer) tag(stored *tagRow, before, after admin.Record) {
+	row := newTagRow(after.Tag)
+	row.Removed = after.State == admin.Removed
+	if stored == nil {
+		if before.State != admin.Present || row != newTagRow(before.Tag) {
+			w.tags, w.details = append(w.tags, row), append(w.details, row.detail)
+		}
+		return
+	}
+	detail := row.detail
+	if row.detail = stored.detail; row != *stored {
+		w.run(func() *gorm.DB {
+			return w.tx.Select("*").Where("biz_tag = ? AND max_id = ?", row.BizTag, stored.MaxID).Updates(&row)
+		})
+	}
+	if stored.detail.BizTag == "" {
+		w.details = append(w.details, detail)
+	} else if detail != stored.detail {
+		w.run(func() *gorm.DB { return w.tx.Select("*").Where("biz_tag = ?", row.BizTag).Updates(&detail) })
+	}
 }
 
-// Change implements catalog.Store.
-func (s *Store) Change(ctx context.Context, name string, fields tag.Fields) (changed tag.Tag, err error) {
-	err = s.transact(ctx, func(tx *gorm.DB, _ server) error {
-		found, err := lockTag(tx, name)
-		if err != nil {
-			return err
-		}
-		old := found.tag()
-		if changed, err = old.Change(fields); err != nil {
-			return err
-		}
-		if row := newTagRow(changed); row != newTagRow(old) {
-			if err := found.saveTagRow(tx, row); err != nil {
-				return err
-			}
-		}
-		if !changed.Plain() {
-			return nil
-		}
-		return tx.Select("max_id", "step", "description").Where("biz_tag = ?", name).
-			Updates(&leafRow{MaxID: changed.MaxID, Step: changed.Step, Description: changed.Description}).Error
-	})
-	return changed, err
+// counter raises the present period's counter to a dated tag's floor, where
+// nodes of the first release also see it.
+func (w *writer) counter(maxIDs map[string]int64, r admin.Record) {
+	switch maxID, stored := maxIDs[r.Name]; {
+	case !r.Dated() || r.FloorPeriod != r.Period || r.Floor <= max(maxID, r.First()):
+	case !stored:
+		w.counters = append(w.counters, counterRow{BizTag: r.Name, PeriodID: r.Period, MaxID: r.Floor})
+	default:
+		w.run(func() *gorm.DB {
+			return w.tx.Model(&counterRow{}).Where("biz_tag = ? AND period_id = ? AND max_id = ?", r.Name, r.Period, maxID).Update("max_id", r.Floor)
+		})
+	}
 }
 
-// Remove implements catalog.Store. The tombstone keeps the tag's kind and, as
-// its floor, its max_id.
-func (s *Store) Remove(ctx context.Context, name string) error {
-	return s.transact(ctx, func(tx *gorm.DB, _ server) error {
-		found, err := lockTag(tx, name)
-		if err != nil {
-			return err
-		}
-		t := found.tag()
-		t.Floor, t.MaxStep, t.MaxValue = max(t.Floor, t.MaxID), 0, 0
-		tombstone := newTagRow(t)
-		tombstone.Removed = true
-		if err := found.saveTagRow(tx, tombstone); err != nil || !t.Plain() {
-			return err
-		}
-		return tx.Where("biz_tag = ?", name).Delete(&leafRow{}).Error
-	})
+func (w *writer) finish() error {
+	insert(w, w.tags)
+	insert(w, w.details)
+	insert(w, w.leaves)
+	insert(w, w.counters)
+	return w.err
+}
+
+func insert[Row tagRow | detailRow | leafRow | counterRow](w *writer, rows []Row) {
+	if len(rows) > 0 && w.err == nil {
+		w.err = w.tx.Create(&rows).Error
+	}
 }

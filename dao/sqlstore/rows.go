@@ -2,13 +2,13 @@ package sqlstore
 
 import (
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
-	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/format"
 	"github.com/frond-id/frond/service/tag"
 )
@@ -23,9 +23,32 @@ type tagRow struct {
 	Prefix, DateFormat, TimeZone string
 	Digits                       int
 	ScrambleKey                  string
+
+	// detail is zero for a tag that was last written by the first release.
+	detail detailRow
 }
 
 func (tagRow) TableName() string { return "frond_tag" }
+
+// detailRow is what frond_tag has no column for. Nodes of the first release
+// neither read nor write it.
+type detailRow struct {
+	BizTag                      string
+	OriginID                    int64
+	FloorPeriod                 format.Period
+	PeriodFloor                 int64
+	Template, ResetBy, Alphabet string
+	StartID                     int64
+	Prefix, DateFormat          string
+	Digits                      int
+}
+
+func (detailRow) TableName() string { return "frond_tag_detail" }
+
+// laterFormat stands in frond_tag.prefix, beside no digits, for a format that is
+// in frond_tag_detail. The first release refuses to serve such a row, and writes
+// both values back as they are when it changes or removes the tag.
+const laterFormat = "(needs a later Frond)"
 
 type counterRow struct {
 	BizTag   string
@@ -36,16 +59,58 @@ type counterRow struct {
 func (counterRow) TableName() string { return "frond_counter" }
 
 func newTagRow(t tag.Tag) tagRow {
+	f := t.Format
 	row := tagRow{
 		BizTag: t.Name, Folded: strings.ToLower(t.Name), Plain: t.Plain(),
 		FloorID: t.Floor, MaxStep: t.MaxStep, MaxValue: t.MaxValue,
-		IsStrict: t.Strict, Prefix: t.Format.Prefix, DateFormat: t.Format.Date, TimeZone: t.Format.TimeZone,
-		Digits: t.Format.Digits, ScrambleKey: hex.EncodeToString([]byte(t.Key)),
+		IsStrict: t.Strict, Prefix: f.Prefix, DateFormat: f.Date, TimeZone: f.TimeZone,
+		Digits: f.Digits, ScrambleKey: hex.EncodeToString([]byte(t.Key)),
+		detail: detailRow{BizTag: t.Name, OriginID: t.Origin},
 	}
 	if !t.Plain() {
 		row.MaxID, row.Step, row.Description = t.MaxID, t.Step, t.Description
 	}
+	d := &row.detail
+	if !f.Short() {
+		d.Template, d.ResetBy, d.Alphabet, d.StartID = f.Template, f.Reset, f.Alphabet, f.Start
+		d.Prefix, d.DateFormat, d.Digits = f.Prefix, f.Date, f.Digits
+		// An empty date_format still means that the tag has one counter.
+		if row.Prefix, row.DateFormat, row.Digits = laterFormat, "", 0; t.Dated() {
+			row.DateFormat = "template"
+		}
+	}
+	if t.Dated() {
+		// The first release would apply floor_id to every period.
+		row.MaxID, row.FloorID, d.FloorPeriod, d.PeriodFloor = 0, 0, t.FloorPeriod, t.Floor
+	}
 	return row
+}
+
+// tag is the inverse of newTagRow.
+func (row *tagRow) tag() tag.Tag {
+	key, _ := hex.DecodeString(row.ScrambleKey) // a damaged key has the wrong length, and is refused for that
+	t := tag.Tag{
+		Name: row.BizTag, Description: row.Description, MaxID: max(row.MaxID, row.FloorID), Step: row.Step,
+		MaxStep: row.MaxStep, MaxValue: row.MaxValue, Floor: row.FloorID, Origin: row.FloorID,
+		Kind: tag.Kind{Strict: row.IsStrict, Key: string(key), Format: format.Spec{
+			Prefix: row.Prefix, Date: row.DateFormat, TimeZone: row.TimeZone, Digits: row.Digits, Scramble: row.ScrambleKey != "",
+		}},
+	}
+	d, f := row.detail, &t.Format
+	switch {
+	case row.Prefix != laterFormat:
+	case d.Digits == 0:
+		t.Flaw = "its format is missing from frond_tag_detail; restore that row"
+	default:
+		f.Template, f.Reset, f.Alphabet, f.Start = d.Template, d.ResetBy, d.Alphabet, d.StartID
+		f.Prefix, f.Date, f.Digits = d.Prefix, d.DateFormat, d.Digits
+	}
+	if t.Dated() {
+		t.MaxID, t.Origin, t.Floor, t.FloorPeriod = 0, 0, d.PeriodFloor, d.FloorPeriod
+	} else if d.BizTag != "" {
+		t.Origin = d.OriginID
+	}
+	return t
 }
 
 // rows is what the two tables hold under one exact name.
@@ -68,27 +133,42 @@ func (r rows) exists() bool {
 // tag returns the tag that the rows describe, or last described.
 func (r rows) tag() tag.Tag {
 	var t tag.Tag
-	if f := r.frond; f != nil {
-		key, _ := hex.DecodeString(f.ScrambleKey) // a damaged key has the wrong length, and is refused for that
-		t = tag.Tag{
-			Name: f.BizTag, Description: f.Description, MaxID: max(f.MaxID, f.FloorID), Step: f.Step,
-			MaxStep: f.MaxStep, MaxValue: f.MaxValue, Floor: f.FloorID,
-			Kind: tag.Kind{Strict: f.IsStrict, Key: string(key), Format: format.Spec{
-				Prefix: f.Prefix, Date: f.DateFormat, TimeZone: f.TimeZone, Digits: f.Digits, Scramble: f.ScrambleKey != "",
-			}},
-		}
+	if r.frond != nil {
+		t = r.frond.tag()
 	}
 	if l := r.leaf; l != nil && !r.ownRow() {
-		t.Name, t.Description, t.MaxID, t.Step = l.BizTag, l.Description, l.MaxID, l.Step
+		t.Name, t.Description, t.MaxID, t.Step, t.Flaw = l.BizTag, l.Description, l.MaxID, l.Step, l.Flaw
 	}
 	return t
 }
 
 func locking(tx *gorm.DB) *gorm.DB { return tx.Clauses(clause.Locking{Strength: "UPDATE"}) }
 
+// findTagRows returns rows with their details. A lock in tx falls on frond_tag
+// alone, whose row guards its detail.
 func findTagRows(tx *gorm.DB, names ...string) (found []tagRow, err error) {
-	err = tx.Where("biz_tag IN ?", askable(names)).Find(&found).Error
-	return found, err
+	if err = tx.Where("biz_tag IN ?", askable(names)).Find(&found).Error; err != nil {
+		return nil, err
+	}
+	return found, readDetails(tx.Session(&gorm.Session{NewDB: true}), found)
+}
+
+func readDetails(tx *gorm.DB, of []tagRow) error {
+	if len(of) == 0 {
+		return nil
+	}
+	byName := make(map[string]*tagRow, len(of))
+	for i := range of {
+		byName[of[i].BizTag] = &of[i]
+	}
+	var details []detailRow
+	err := tx.Where("biz_tag IN ?", slices.Collect(maps.Keys(byName))).Find(&details).Error
+	for _, d := range details {
+		if row := byName[d.BizTag]; row != nil {
+			row.detail = d
+		}
+	}
+	return err
 }
 
 func findTagRow(tx *gorm.DB, name string) (*tagRow, error) {
@@ -99,30 +179,8 @@ func findTagRow(tx *gorm.DB, name string) (*tagRow, error) {
 	return &found[0], err
 }
 
-// lockTag locks a tag that exists, for an administrator's change. Like a fetch,
-// it locks leaf_alloc first.
-func lockTag(tx *gorm.DB, name string) (r rows, err error) {
-	if r.leaf, err = findLeaf(locking(tx), name); err != nil {
-		return r, err
-	}
-	if r.frond, err = findTagRow(tx, name); err == nil && r.ownRow() {
-		r.frond, err = findTagRow(locking(tx), name)
-	}
-	if err == nil && !r.exists() {
-		err = problem.UnknownTagNamed(name)
-	}
-	return r, err
-}
-
-// saveTagRow replaces the row r.frond, or adds one.
-func (r rows) saveTagRow(tx *gorm.DB, row tagRow) error {
-	if r.frond == nil {
-		return tx.Create(&row).Error
-	}
-	return tx.Select("*").Where("biz_tag = ?", row.BizTag).Updates(&row).Error
-}
-
-func readTags(tx *gorm.DB, names []string) (map[string]tag.Tag, error) {
+// readRows returns what the tables hold under each of the names.
+func readRows(tx *gorm.DB, names []string) (map[string]rows, error) {
 	tagRows, err := findTagRows(tx, names...)
 	if err != nil {
 		return nil, err
@@ -132,14 +190,21 @@ func readTags(tx *gorm.DB, names []string) (map[string]tag.Tag, error) {
 		found[row.BizTag] = rows{frond: &tagRows[i]}
 	}
 	// The name of a tag with its own row need not fit leaf_alloc's character set.
-	if plain := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name].ownRow() }); len(plain) > 0 {
-		leaves, err := findLeaves(tx, plain...)
-		if err != nil {
-			return nil, err
-		}
-		for i, row := range leaves {
-			found[row.BizTag] = rows{leaf: &leaves[i], frond: found[row.BizTag].frond}
-		}
+	plain := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name].ownRow() })
+	if len(plain) == 0 {
+		return found, nil
+	}
+	leaves, err := findLeaves(tx, plain...)
+	for i, row := range leaves {
+		found[row.BizTag] = rows{leaf: &leaves[i], frond: found[row.BizTag].frond}
+	}
+	return found, err
+}
+
+func readTags(tx *gorm.DB, names []string) (map[string]tag.Tag, error) {
+	found, err := readRows(tx, names)
+	if err != nil {
+		return nil, err
 	}
 	tags := make(map[string]tag.Tag, len(names))
 	for _, name := range names {

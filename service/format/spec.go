@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // a small image has no zone files
@@ -124,6 +125,21 @@ func (s Spec) Resets() bool { return s.reset() != never }
 func (s Spec) Pattern() string {
 	counter := strings.Repeat("N", min(max(s.Digits, 0), mostDigits(10)))
 	return strings.NewReplacer(counterPart, counter, "{", "", "}", "").Replace(s.template())
+}
+
+// String describes s in a line, and is "" for the zero Spec.
+func (s Spec) String() string {
+	words := []string{s.Pattern(), s.TimeZone, s.Alphabet}
+	if s.Reset != "" {
+		words = append(words, "reset="+s.Reset)
+	}
+	if s.Start != 0 {
+		words = append(words, fmt.Sprint("start=", s.Start))
+	}
+	if s.Scramble {
+		words = append(words, "scrambled")
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
 // First returns the counter's first value in each period.

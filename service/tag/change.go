@@ -1,7 +1,10 @@
 package tag
 
 import (
+	"cmp"
 	"crypto/rand"
+	"errors"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/frond-id/frond/problem"
@@ -31,7 +34,7 @@ func New(name string, fields Fields) (Tag, error) {
 	}
 	if t.Format.Scramble {
 		if t.Strict {
-			return Tag{}, invalid("format.scramble and strict exclude each other: scrambled IDs have no order")
+			return Tag{}, invalid("format.scramble", "and strict exclude each other: scrambled IDs have no order")
 		}
 		key := make([]byte, format.KeyLen)
 		_, _ = rand.Read(key) // documented never to fail
@@ -40,10 +43,22 @@ func New(name string, fields Fields) (Tag, error) {
 	if !t.Dated() {
 		t.MaxID, t.Floor = t.First(), t.First()
 	}
-	if fields.Step == nil && fields.MaxStep != nil && *fields.MaxStep > 0 {
-		t.Step = min(t.Step, *fields.MaxStep)
+	if fields.MaxStep != nil {
+		t.Step = DefaultStepUnder(*fields.MaxStep)
 	}
-	return t.with(fields)
+	t, err := t.with(fields)
+	if !t.Dated() {
+		t.Origin = t.MaxID
+	}
+	return t, err
+}
+
+// DefaultStepUnder returns the step of a tag for which only max_step is given.
+func DefaultStepUnder(maxStep int64) int64 {
+	if maxStep > 0 {
+		return min(DefaultStep, maxStep)
+	}
+	return DefaultStep
 }
 
 // Change returns t with fields applied. max_id only rises and the kind stays.
@@ -53,7 +68,11 @@ func (t Tag) Change(fields Fields) (Tag, error) {
 	}
 	changed, err := t.with(fields)
 	if err == nil && changed.MaxID < t.MaxID {
-		return Tag{}, problem.New(problem.Conflict, "max_id only moves up, and tag %q is at %d", t.Name, t.MaxID)
+		return Tag{}, problem.New(problem.Conflict, "max_id only moves up, and tag %q is at %d", t.Name, t.MaxID).In("max_id")
+	}
+	// A tag that is moved before its first use begins where it is moved to.
+	if !t.Dated() && t.MaxID == t.origin() && fields.MaxID != nil {
+		changed.Origin = changed.MaxID
 	}
 	return changed, err
 }
@@ -64,7 +83,10 @@ func (t Tag) Revive(removed Tag) (Tag, error) {
 	if err := removed.sameKind(t.Kind); err != nil {
 		return Tag{}, err
 	}
-	t.Key = removed.Key
+	t.Kind = removed.Kind
+	if !t.Dated() && (t.MaxID <= removed.MaxID || removed.MaxID > removed.origin()) {
+		t.Origin = removed.Origin
+	}
 	t.MaxID = max(t.MaxID, removed.MaxID)
 	t.Floor = t.MaxID
 	return t, nil
@@ -74,11 +96,18 @@ func (t Tag) sameKind(other Kind) error {
 	field := "format"
 	if t.Strict != other.Strict {
 		field = "strict"
-	} else if t.Format == other.Format {
+	} else if t.Format.Same(other.Format) {
 		return nil
 	}
 	return problem.New(problem.Conflict,
-		"%s cannot change: the name %q keeps its kind (%s) for ever, even after removal; use a new name", field, t.Name, t.Label())
+		"%s cannot change: the name %q keeps its kind (%s) for ever, even after removal; use a new name", field, t.Name, t.describe()).In(field)
+}
+
+func (k Kind) describe() string {
+	if k.Formatted() && k.Strict {
+		return "strict, " + k.Format.String()
+	}
+	return cmp.Or(k.Format.String(), k.Label())
 }
 
 func (f Fields) kindOver(k Kind) Kind {
@@ -88,7 +117,8 @@ func (f Fields) kindOver(k Kind) Kind {
 }
 
 // with applies and checks the fields that may change. It checks only those that
-// are given, so that a row with two bad values can be mended one at a time.
+// are given, so that a row with two bad values can be mended one at a time. The
+// error joins all the faults.
 func (t Tag) with(f Fields) (Tag, error) {
 	assign(&t.MaxID, f.MaxID)
 	assign(&t.Floor, f.MaxID)
@@ -97,28 +127,23 @@ func (t Tag) with(f Fields) (Tag, error) {
 	assign(&t.MaxValue, f.MaxValue)
 	assign(&t.Description, f.Description)
 
-	var err error
-	switch {
-	case f.Label != nil && *f.Label != t.Label():
-		err = invalid("kind is %q here; it follows from strict and format, and cannot be set", t.Label())
-	case f.MaxID != nil && t.Dated():
-		err = invalid("max_id cannot be set with format.date: each period starts at 1")
-	case f.MaxID != nil && t.MaxID < 1:
-		err = invalid("max_id must be at least 1, not %d", t.MaxID)
-	case f.Step != nil && (t.Step < 1 || t.Step > LargestStep):
-		err = invalid("step must be from 1 to %d, not %d", LargestStep, t.Step)
-	case t.MaxStep != 0 && t.MaxStep < t.Step:
-		err = invalid("max_step %d is below step %d", t.MaxStep, t.Step)
-	case t.MaxValue < 0:
-		err = invalid("max_value must be positive, not %d", t.MaxValue)
-	case t.MaxValue != 0 && t.Format.Scramble:
-		err = invalid("max_value cannot bound a scrambled ID; choose format.digits instead")
-	case f.MaxID != nil && t.MaxID > t.Last():
-		err = invalid("max_id %d is past the tag's last ID, %d, which max_value or format.digits sets", t.MaxID, t.Last())
-	case f.Description != nil && utf8.RuneCountInString(t.Description) > LongestDescription:
-		err = invalid("description may have up to %d characters", LongestDescription)
+	var faults []error
+	refuse := func(wrong bool, field, fault string, args ...any) {
+		if wrong {
+			faults = append(faults, invalid(field, fault, args...))
+		}
 	}
-	return t, err
+	refuse(f.Label != nil && *f.Label != t.Label(), "kind", "is %q here; it follows from strict and format, and cannot be set", t.Label())
+	refuse(f.MaxID != nil && t.MaxID < t.First(), "max_id", "must be at least %d, not %d", t.First(), t.MaxID)
+	refuse(f.Step != nil && (t.Step < 1 || t.Step > LargestStep), "step", "must be from 1 to %d, not %d", LargestStep, t.Step)
+	refuse(t.MaxStep != 0 && t.MaxStep < t.Step, "max_step", "%d is below step %d", t.MaxStep, t.Step)
+	refuse(t.MaxValue < 0, "max_value", "must be positive, not %d", t.MaxValue)
+	refuse(t.MaxValue > 0 && t.MaxValue < t.First(), "max_value", "%d is below format.start, %d", t.MaxValue, t.First())
+	refuse(t.MaxValue != 0 && t.Format.Scramble, "max_value", "cannot bound a scrambled ID; choose format.digits instead")
+	refuse(f.MaxID != nil && t.MaxID > t.Last(), "max_id", "%d is past the tag's last ID, %d, which max_value or format.digits sets", t.MaxID, t.Last())
+	refuse(f.Description != nil && utf8.RuneCountInString(t.Description) > LongestDescription, "description", "may have up to %d characters", LongestDescription)
+	refuse(f.Description != nil && strings.ContainsRune(t.Description, 0), "description", "must not contain the character NUL")
+	return t, errors.Join(faults...)
 }
 
 func assign[T int64 | string | bool | format.Spec](field, value *T) {
@@ -127,6 +152,6 @@ func assign[T int64 | string | bool | format.Spec](field, value *T) {
 	}
 }
 
-func invalid(format string, args ...any) error {
-	return problem.New(problem.InvalidRequest, format, args...)
+func invalid(field, fault string, args ...any) error {
+	return problem.New(problem.InvalidRequest, field+" "+fault, args...).In(field)
 }

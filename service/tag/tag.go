@@ -168,5 +168,5 @@ func CheckName(name string) error {
 	default:
 		return nil
 	}
-	return problem.New(problem.InvalidRequest, "biz_tag %s", fault)
+	return invalid("biz_tag", "%s", fault)
 }
