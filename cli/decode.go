@@ -8,9 +8,8 @@ import (
 )
 
 func newDecode() *cobra.Command {
-	cmd := &cobra.Command{
+	return withLayoutFlags(&cobra.Command{
 		Use: "decode ID", Short: "Take a snowflake ID apart, with the configured layout", Args: exactArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := loadConfig(cmd)
 			if err != nil {
@@ -30,7 +29,12 @@ func newDecode() *cobra.Command {
 			}
 			return show(cmd, decoded, append(rows, []string{"sequence", number(decoded.Sequence)}))
 		},
-	}
+	})
+}
+
+// withLayoutFlags completes a command that needs a layout and no node.
+func withLayoutFlags(cmd *cobra.Command) *cobra.Command {
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	config.AddFlags(cmd.Flags(), "snowflake.layout", "snowflake.epoch", "snowflake.time_bits", "snowflake.datacenter_bits",
 		"snowflake.worker_bits", "snowflake.business_bits", "snowflake.sequence_bits")
 	cmd.Flags().Bool("json", false, "print JSON, for scripts")
