@@ -30,7 +30,7 @@ func TestTagCommandsManageTagsWithTheGeneratedToken(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 
-	assert.JSONEq(t, `{"biz_tag":"a b?%","kind":"plain","max_id":"5000","step":10,"description":"x\u001b[2J\ny","strict":false}`,
+	assert.JSONEq(t, `{"biz_tag":"a b?%","kind":"plain","max_id":"5000","step":10,"description":"x\u001b[2J\ny","strict":false,"space_used":0}`,
 		s.run(node, 0, "tag", "add", "a b?%", "--max-id", "5000", "--step", "010", "--description", "x\x1b[2J\ny", "--json"))
 	assert.Contains(t, s.run(node, 0, "tag", "list", "--search", "?%"), `x\x1b[2J\ny`)
 	assert.NotContains(t, s.run(node, 0, "tag", "list", "--search", "_"), "demo")
