@@ -19,10 +19,12 @@ servers:
 tags:
   - name: IDs
     description: |
-      Open unless `FROND_CLIENT_TOKENS` is set. The `get` routes take GET and POST, with or without
+      Open until some token can `get`. The `get` routes take GET and POST, with or without
       a trailing slash, and ignore query parameters that they do not know.
   - name: Tags
-    description: The admin token opens all of these, and the read token the GET routes.
+    description: |
+      The admin token opens all of these, and the read token those that change nothing. A named token
+      that can `manage` opens them for its own tags; to it, any other tag does not exist.
   - name: Operations
     description: Probes, figures and the console.
 
@@ -36,7 +38,7 @@ paths:
       tags: [IDs]
       operationId: getSegmentIDs
       summary: Take the next IDs of a tag
-      security: &client [{}, {clientToken: []}, {adminToken: []}]
+      security: &client [{}, {clientToken: []}, {namedToken: []}, {adminToken: []}]
       responses: &idResponses
         "200": {$ref: "#/components/responses/IDs"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
@@ -119,7 +121,9 @@ paths:
         - name: size
           in: query
           required: true
-          description: The length of the range, unless the tag's `max_step` or `max_value` cuts it short.
+          description: |
+            The length of the range. It is cut to 1% of the tag's space, to its `max_step` or, without
+            one, to 1,000,000, and to what is left.
           schema: {type: integer, minimum: 1, maximum: 100000000}
       responses:
         "200":
@@ -141,7 +145,7 @@ paths:
       tags: [IDs]
       operationId: decodeSnowflakeID
       summary: Take a snowflake ID apart, by this node's layout
-      security: *client
+      security: &decoder [{}, {clientToken: []}, {readToken: []}, {namedToken: []}, {adminToken: []}]
       parameters:
         - name: id
           in: path
@@ -159,6 +163,35 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/OtherProblem"}
 
+  /api/snowflake/bounds:
+    get:
+      tags: [IDs]
+      operationId: boundSnowflakeIDs
+      summary: The lowest and highest snowflake ID of a span of time
+      description: For range queries and partitions. The bounds are not IDs to store.
+      security: *decoder
+      parameters:
+        - name: from
+          in: query
+          required: true
+          description: The span's first instant, in RFC 3339 or Unix milliseconds.
+          schema: {type: string}
+          example: "2027-01-01T00:00:00Z"
+        - name: to
+          in: query
+          description: The first instant after the span. Without it, the span has no end.
+          schema: {type: string}
+      responses:
+        "200":
+          description: Both bounds belong to the span.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Bounds"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
   /decodeSnowflakeId:
     parameters:
       - name: snowflakeId
@@ -170,7 +203,7 @@ paths:
       tags: [IDs]
       operationId: decodeSnowflakeIDAsLeaf
       summary: Take a snowflake ID apart, in Leaf's form
-      security: *client
+      security: *decoder
       responses: &leafResponses
         "200":
           description: The fields of the ID.
@@ -185,20 +218,24 @@ paths:
       tags: [IDs]
       operationId: postDecodeSnowflakeIDAsLeaf
       summary: The same as GET
-      security: *client
+      security: *decoder
       responses: *leafResponses
 
   /api/admin/tags:
     get:
       tags: [Tags]
       operationId: listTags
-      summary: List tags, in the byte order of their names
-      security: &reader [{readToken: []}, {adminToken: []}]
+      summary: List tags
+      security: &reader [{readToken: []}, {namedToken: []}, {adminToken: []}]
       parameters:
         - name: q
           in: query
           description: Keep the tags whose name or description contains this.
           schema: {type: string}
+        - name: sort
+          in: query
+          description: The byte order of the names, or the fullest first.
+          schema: {type: string, enum: [biz_tag, space_used], default: biz_tag}
         - name: limit
           in: query
           schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
@@ -222,8 +259,8 @@ paths:
       tags: [Tags]
       operationId: addTag
       summary: Add a tag
-      description: A name that was removed keeps its kind, and continues above the IDs it has issued.
-      security: &admin [{adminToken: []}]
+      description: A name that was removed keeps its kind and, unless they are given, its limits. It continues above the IDs it has issued.
+      security: &admin [{namedToken: []}, {adminToken: []}]
       requestBody:
         required: true
         content:
@@ -262,17 +299,43 @@ paths:
         "501": {$ref: "#/components/responses/NotConfigured"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/OtherProblem"}
+    put:
+      tags: [Tags]
+      operationId: putTag
+      summary: Add a tag, or bring it to this state
+      description: A field that is left out has its default. A `max_id` that the tag has passed is left alone.
+      security: *admin
+      parameters:
+        - $ref: "#/components/parameters/confirm"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TagFields"}
+            example: {step: 5000, description: Shop orders}
+      responses:
+        "200": {$ref: "#/components/responses/Tag"}
+        "201": {$ref: "#/components/responses/Tag"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
     patch:
       tags: [Tags]
       operationId: changeTag
       summary: Change a tag
       description: "`max_id` only moves up, and `strict` and `format` never change: either is a 409."
       security: *admin
+      parameters:
+        - $ref: "#/components/parameters/confirm"
       requestBody:
         required: true
         content:
           application/json:
-            schema: {$ref: "#/components/schemas/TagChange"}
+            schema: {$ref: "#/components/schemas/TagFields"}
             example: {step: 5000, max_value: null}
       responses:
         "200": {$ref: "#/components/responses/Tag"}
@@ -304,6 +367,7 @@ paths:
       tags: [Tags]
       operationId: decodeFormattedID
       summary: Show the date and the counter behind a formatted ID
+      description: A wrong check character is a 400 that says so.
       security: *reader
       parameters:
         - $ref: "#/components/parameters/tag"
@@ -321,6 +385,103 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/decode:
+    get:
+      tags: [Tags]
+      operationId: findFormattedID
+      summary: Take a formatted ID apart with each tag whose format fits it
+      description: If a format fits but for the check character, and no other does, that is a 400.
+      security: *reader
+      parameters:
+        - name: id
+          in: query
+          required: true
+          schema: {type: string}
+      responses:
+        "200":
+          description: Up to 100 matches, the lowest counter first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Matches"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/removed/{key}:
+    get:
+      tags: [Tags]
+      operationId: showRemovedTag
+      summary: Show the kind, limits and max_id that a removed tag has left
+      security: *reader
+      parameters:
+        - $ref: "#/components/parameters/tag"
+      responses:
+        "200": {$ref: "#/components/responses/Tag"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "501": {$ref: "#/components/responses/NotConfigured"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/sample:
+    post:
+      tags: [Tags]
+      operationId: sampleTag
+      summary: Show the first ID that a tag would issue, and store nothing
+      security: *reader
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TagFields"}
+            example: {format: {template: "FI/{YY}{MM}/{N}", time_zone: UTC, digits: 4}}
+      responses:
+        "200":
+          description: A scrambled sample is made with a key that is thrown away.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Sample"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/OtherProblem"}
+
+  /api/admin/apply:
+    post:
+      tags: [Tags]
+      operationId: applyTags
+      summary: PUT several tags, all of them or none
+      security: *admin
+      parameters:
+        - $ref: "#/components/parameters/confirm"
+        - name: dry_run
+          in: query
+          description: Change nothing.
+          schema: {type: boolean, default: false}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TagList"}
+            example: {tags: [{biz_tag: order}, {biz_tag: invoice, strict: true}]}
+      responses:
+        "200":
+          description: One result for each tag, in order. Check `applied`.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Results"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "409": {$ref: "#/components/responses/Conflict"}
         "501": {$ref: "#/components/responses/NotConfigured"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -372,7 +533,7 @@ paths:
       tags: [Operations]
       operationId: showMetrics
       summary: Prometheus metrics
-      description: Behind a token, because the figures give away business volume.
+      description: Behind a token, because the figures give away business volume. One that is limited to some tags gets 403.
       security: *reader
       responses:
         "200":
@@ -402,7 +563,7 @@ paths:
       description: |
         Turns 200 when segment and snowflake IDs, as far as configured, can both be issued, or after
         five seconds if one can. It stays 200 until the node drains or can issue neither, so that a
-        store outage does not take every node out of its load balancer.
+        store outage does not take every node out of its load balancer. HEAD and OPTIONS work too.
       security: []
       responses:
         "200": {$ref: "#/components/responses/OK"}
@@ -479,8 +640,19 @@ components:
       type: http
       scheme: bearer
       description: One of `FROND_CLIENT_TOKENS`.
+    namedToken:
+      type: http
+      scheme: bearer
+      description: An entry of `tokens` in the settings file, within its `tags` and its `can`.
 
   parameters:
+    confirm:
+      name: confirm
+      in: query
+      description: |
+        Allow what is otherwise a 409: a `max_value` that leaves no ID, and a `max_id` that crosses
+        2^53 or skips more than half of the IDs left.
+      schema: {type: boolean, default: false}
     tag:
       name: key
       in: path
@@ -620,6 +792,7 @@ components:
             - not_configured
             - unavailable
         detail: {type: string, minLength: 1, description: The cause and the way out.}
+        field: {type: string, description: "The field at fault, such as `format.digits`, if one is."}
         errorMsg: {type: string, description: "The same as `detail`, on `/decodeSnowflakeId` only, for Leaf's clients."}
 
     OneID:
@@ -672,80 +845,148 @@ components:
       additionalProperties: false
       required: [id, counter]
       properties:
+        biz_tag: {type: string, description: Where the request did not name the tag.}
         id: {type: string}
-        date: {type: string, description: As the ID shows it; absent when the format has no date.}
+        date: {type: string, description: "The digits of the date that the ID shows, the year first; absent when it shows none."}
         counter: {$ref: "#/components/schemas/Decimal"}
+    Matches:
+      type: object
+      additionalProperties: false
+      required: [matches]
+      properties:
+        matches:
+          type: array
+          items: {$ref: "#/components/schemas/FormattedParts"}
+    Bounds:
+      type: object
+      additionalProperties: false
+      required: [min, max]
+      properties:
+        min: {$ref: "#/components/schemas/Decimal"}
+        max: {$ref: "#/components/schemas/Decimal"}
+    Sample:
+      type: object
+      additionalProperties: false
+      required: [id, last]
+      properties:
+        id: {type: string}
+        last:
+          description: The counter's highest value.
+          allOf: [{$ref: "#/components/schemas/Decimal"}]
 
     Format:
       type: object
-      description: An ID is the prefix, the date, then the counter. Each period of the date has a counter of its own.
+      description: A format that could print one ID twice is refused. Answers leave out the fields that have their default.
       additionalProperties: false
       required: [digits]
       properties:
-        prefix: {type: string, maxLength: 32, description: "Letters, digits and `- _ . : # + @`."}
-        date: {type: string, enum: [YYYY, YYYYMM, YYYYMMDD, YYMM, YYMMDD], description: Needs `time_zone` and allows no `max_id`.}
-        time_zone: {type: string, example: Asia/Shanghai}
-        digits: {type: integer, minimum: 1, maximum: 18}
-        scramble: {type: boolean, description: Hide the counter behind a permutation. Needs 6 digits or more and excludes `strict`.}
+        template:
+          type: string
+          maxLength: 96
+          description: |
+            Letters, digits, spaces and `/ - _ . : # + @`, with `{YYYY}`, `{YY}`, `{MM}` and `{DD}` in any
+            order, one `{N}` for the counter, and at most one `{C}`, Luhn's check character.
+          example: "INV/{YYYY}/{N}-{C}"
+        prefix: {type: string, maxLength: 32, description: "With `date`, the short form of a template. Letters, digits and `- _ . : # + @`."}
+        date: {type: string, enum: [YYYY, YYYYMM, YYYYMMDD, YYMM, YYMMDD]}
+        time_zone: {type: string, description: Required with any part of a date., example: Asia/Shanghai}
+        reset: {type: string, enum: [day, month, year, never], description: When the counter starts again; by default with the finest part of the date.}
+        start:
+          description: The counter's first value in each period; 1 unless given.
+          allOf: [{$ref: "#/components/schemas/DecimalOrNumber"}]
+        alphabet: {type: string, enum: [decimal, base32, base62], description: "`base62` needs a case-sensitive column."}
+        digits: {type: integer, minimum: 1, maximum: 18, description: "The counter's characters; at most 12 in `base32`, and 10 in `base62`."}
+        scramble: {type: boolean, description: Hide the counter behind a permutation. Needs a million values or more and excludes `strict`.}
     Tag:
       type: object
       additionalProperties: false
-      required: [biz_tag, kind, step, description, strict]
+      required: [biz_tag, kind, step, description, strict, space_used]
       properties:
         biz_tag: {type: string}
         kind: {$ref: "#/components/schemas/TagKind"}
         max_id:
           type: string
           pattern: "^-?[0-9]{1,19}$"
-          description: The next ID that no node has taken; absent on a dated tag. Only SQL can make it negative.
+          description: The next ID that no node has taken; absent if the row cannot be read. Only SQL can make it negative.
+        period: {type: string, description: "On a tag that resets, the present period, which `max_id` and `space_used` are about."}
         step: {type: integer}
         description: {type: string}
         max_step: {type: integer, format: int64, minimum: 1}
         max_value: {$ref: "#/components/schemas/Decimal"}
         strict: {type: boolean}
         format: {$ref: "#/components/schemas/Format"}
+        key_id: {type: string, description: "On a scrambled tag that has issued IDs, a name for its key that does not reveal it."}
+        space_used: {type: number, minimum: 0, maximum: 1, description: The share that nodes have taken of the IDs from the tag's first to its last.}
+        error: {type: string, description: Why the row cannot be served.}
     TagPage:
       type: object
       additionalProperties: false
-      required: [tags, next]
+      required: [tags, next, total]
       properties:
         tags:
           type: array
           items: {$ref: "#/components/schemas/Tag"}
         next: {type: string, description: Pass it as `after`. Empty on the last page.}
-    NewTag:
+        total: {type: integer, description: The tags on all pages.}
+    TagFields:
       type: object
       additionalProperties: false
-      required: [biz_tag]
       properties:
         biz_tag: {$ref: "#/components/schemas/TagName"}
         max_id:
-          description: The first ID; 1 unless given.
+          description: The next ID; on a tag that resets, that of the present period.
           allOf: [{$ref: "#/components/schemas/DecimalOrNumber"}]
+        period: {type: string, description: "The period that `max_id` is meant for. If it is over, `max_id` is left alone, or PATCH refuses."}
         step: {$ref: "#/components/schemas/Step"}
         description: {$ref: "#/components/schemas/Description"}
-        max_step: {type: integer, format: int64, minimum: 0, description: The largest range that a node fetches.}
+        max_step: {type: integer, format: int64, minimum: 0, nullable: true, description: The largest range that a node fetches. 0 or null clears it.}
         max_value:
-          description: The last ID, for narrow columns.
-          allOf: [{$ref: "#/components/schemas/DecimalOrNumber"}]
-        strict: {type: boolean, description: Each ID is larger than every ID that any node has returned.}
-        format: {$ref: "#/components/schemas/Format"}
-    TagChange:
-      type: object
-      additionalProperties: false
-      properties:
-        max_id: {$ref: "#/components/schemas/DecimalOrNumber"}
-        step: {$ref: "#/components/schemas/Step"}
-        description: {$ref: "#/components/schemas/Description"}
-        max_step: {type: integer, format: int64, minimum: 0, nullable: true, description: 0 or null clears it.}
-        max_value:
-          description: 0 or null clears it.
+          description: The last ID, for narrow columns. 0 or null clears it.
           oneOf:
             - $ref: "#/components/schemas/Decimal"
             - {type: integer, format: int64, minimum: 0, nullable: true}
           nullable: true
-        strict: {type: boolean, description: Accepted only as it is stored.}
+        strict: {type: boolean, description: Each ID is larger than every ID that any node has returned. It never changes.}
         format: {$ref: "#/components/schemas/Format"}
+        key_id: {type: string, description: PUT refuses unless the tag has this key.}
+    NewTag:
+      allOf:
+        - $ref: "#/components/schemas/TagFields"
+        - {type: object, required: [biz_tag]}
+    TagList:
+      type: object
+      additionalProperties: false
+      required: [tags]
+      properties:
+        tags:
+          type: array
+          maxItems: 200
+          items: {$ref: "#/components/schemas/NewTag"}
+    Results:
+      type: object
+      additionalProperties: false
+      required: [results, applied]
+      properties:
+        applied: {type: boolean, description: "False after a dry run, or if any tag was refused."}
+        results:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [action]
+            properties:
+              action: {type: string, enum: [added, changed, unchanged, refused]}
+              old: {$ref: "#/components/schemas/Tag"}
+              new: {$ref: "#/components/schemas/Tag"}
+              errors:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [detail]
+                  properties:
+                    field: {type: string}
+                    detail: {type: string}
 
     Status:
       type: object
@@ -795,7 +1036,7 @@ components:
       additionalProperties: false
       required: [kind, up]
       properties:
-        kind: {type: string, enum: [mysql, sqlite]}
+        kind: {type: string, enum: [mysql, postgres, sqlite]}
         up: {type: boolean}
         host: {type: string, description: The host in use.}
         writable_hosts:
@@ -827,7 +1068,7 @@ components:
       required: [serving]
       properties:
         serving: {type: boolean}
-        source: {type: string, enum: [etcd, file, standalone]}
+        source: {type: string, enum: [etcd, database, file, standalone]}
         worker_id: {type: integer}
         datacenter_id: {type: integer}
         ceiling:

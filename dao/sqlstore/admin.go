@@ -19,14 +19,12 @@ const editAttempts = 3
 func (s *Store) Edit(ctx context.Context, names []string, decide func([]admin.Record) []admin.Record) error {
 	for range editAttempts {
 		err := s.transact(ctx, func(tx *gorm.DB, on server) error { return s.edit(tx, on, names, decide) })
-		if !s.duplicate(err) && !errors.Is(err, errEditRaced) {
+		if !s.duplicate(err) && !errors.Is(err, errRaced) {
 			return err
 		}
 	}
 	return problem.New(problem.Conflict, "nothing was stored: others keep changing these tags, or the table takes two of the new names for one, as it may when they differ only in accents")
 }
-
-var errEditRaced = errors.New("a row changed under its lock")
 
 func (s *Store) edit(tx *gorm.DB, on server, names []string, decide func([]admin.Record) []admin.Record) error {
 	found, err := lockRows(tx, names)
@@ -115,7 +113,7 @@ func findAlike(tx *gorm.DB, records []admin.Record) error {
 			}
 		}
 		if r.Alike == r.Name && r.Plain() {
-			return errEditRaced
+			return errRaced
 		}
 	}
 	return err
@@ -133,15 +131,10 @@ type writer struct {
 	counters []counterRow
 }
 
-// run runs a statement that must change a row.
+// run runs a statement that must find the one row that was read.
 func (w *writer) run(statement func() *gorm.DB) {
-	if w.err != nil {
-		return
-	}
-	if result := statement(); result.Error != nil {
-		w.err = result.Error
-	} else if result.RowsAffected == 0 {
-		w.err = errEditRaced
+	if w.err == nil {
+		w.err = swapped(statement())
 	}
 }
 

@@ -22,7 +22,8 @@ func useTags(c caller) {
 		`POST /api/admin/tags {"biz_tag":"invoice","strict":true}`,
 		`POST /api/admin/tags {"biz_tag":"ticket","format":{"digits":6}}`,
 		`POST /api/admin/tags {"biz_tag":"sale","format":{"prefix":"SO","date":"YYYYMMDD","time_zone":"Asia/Shanghai","digits":10,"scramble":true}}`,
-		`POST /api/admin/tags {"biz_tag":"spare"}`)
+		`POST /api/admin/tags {"biz_tag":"spare"}`,
+		`PUT /api/admin/tags/bill {"max_id":413,"format":{"template":"B/{YY}{MM}/{N}{C}","reset":"year","start":"2","alphabet":"base32","time_zone":"UTC","digits":4}}`)
 	c.expectAll(200,
 		"GET /api/admin/tags",
 		"GET /api/admin/tags?limit=2&after=demo",
@@ -31,9 +32,19 @@ func useTags(c caller) {
 		`PATCH /api/admin/tags/spare {"max_id":500,"step":20,"max_step":40,"max_value":"9000","description":"x"}`,
 		`PATCH /api/admin/tags/spare {"max_step":null,"max_value":null}`,
 		"GET /api/admin/tags/sale/decode/"+c.expect(200, "GET /api/segment/get/sale"),
-		"GET /api/admin/tags/ticket/decode/000017")
+		"GET /api/admin/tags/ticket/decode/000017",
+		"GET /api/admin/tags?sort=space_used",
+		"GET /api/admin/decode?id=000017", "GET /api/admin/decode?id=none",
+		`POST /api/admin/sample {"format":{"template":"{N}{C}","digits":4}}`,
+		`PUT /api/admin/tags/spare?confirm=true {"max_value":1}`,
+		`POST /api/admin/apply {"tags":[{"biz_tag":"spare"},{"biz_tag":"more"}]}`,
+		`POST /api/admin/apply?dry_run=true {"tags":[{"biz_tag":"spare"},{"biz_tag":"invoice"}]}`)
 	c.expect(204, "DELETE /api/admin/tags/spare")
+	c.expect(200, "GET /api/admin/removed/spare")
 	c.expectAll(400,
+		"GET /api/admin/decode",
+		`POST /api/admin/sample {"format":{"template":"{DD}{N}","digits":4}}`,
+		`POST /api/admin/apply {}`,
 		`POST /api/admin/tags {"biz_tag":`,
 		`POST /api/admin/tags {"biz_tag":"x","colour":"green"}`,
 		"GET /api/admin/tags?limit=1001",
@@ -43,8 +54,10 @@ func useTags(c caller) {
 		"GET /api/admin/tags/spare",
 		`PATCH /api/admin/tags/spare {"step":1}`,
 		"DELETE /api/admin/tags/spare",
-		"GET /api/admin/tags/spare/decode/1")
+		"GET /api/admin/tags/spare/decode/1",
+		"GET /api/admin/removed/order")
 	c.expectAll(409,
+		`PUT /api/admin/tags/order {"max_value":1}`,
 		`POST /api/admin/tags {"biz_tag":"order"}`,
 		`PATCH /api/admin/tags/order {"max_id":"1"}`,
 		`PATCH /api/admin/tags/order {"strict":true}`,
@@ -74,11 +87,13 @@ func takeIDs(c caller) {
 	c.expectAll(200,
 		"GET /api/uuid/get?version=4&compact=true",
 		"POST /api/segment/lease/order?size=100",
+		"GET /api/snowflake/bounds?from=2027-01-01T00:00:00Z&to=1900000000000",
 		"GET /api/snowflake/decode/1256557484213448722")
 	c.expectAll(400,
 		"GET /api/uuid/get?version=1",
 		"POST /api/segment/lease/order",
 		"POST /api/segment/lease/order?size=100000001",
+		"GET /api/snowflake/bounds",
 		"GET /api/snowflake/decode/-1")
 	c.expect(404, "POST /api/segment/lease/none?size=1")
 	c.expect(409, "POST /api/segment/lease/invoice?size=1")
@@ -94,16 +109,19 @@ func operate(c caller) {
 }
 
 func useWrongTokens(c caller) {
-	changes := []string{`POST /api/admin/tags {"biz_tag":"x"}`, `PATCH /api/admin/tags/order {"step":1}`, "DELETE /api/admin/tags/order"}
+	changes := []string{
+		`POST /api/admin/tags {"biz_tag":"x"}`, `PATCH /api/admin/tags/order {"step":1}`, "DELETE /api/admin/tags/order",
+		"PUT /api/admin/tags/x {}", `POST /api/admin/apply {"tags":[]}`,
+	}
 	reads := []string{
+		"GET /api/admin/removed/spare", "GET /api/admin/decode?id=1", "POST /api/admin/sample {}",
 		"GET /api/admin/tags", "GET /api/admin/tags/order", "GET /api/admin/tags/ticket/decode/000017",
 		"GET /api/admin/status", "GET /api/admin/workers", "GET /metrics",
 	}
-	takes := []string{
-		"GET /api/segment/get/order", "POST /api/segment/lease/order?size=1",
-		"GET /api/snowflake/decode/1", "GET /decodeSnowflakeId?snowflakeId=1",
-	}
-	for _, lines := range [][]string{changes, reads, takes} {
+	takes := []string{"GET /api/segment/get/order", "POST /api/segment/lease/order?size=1"}
+	decodes := []string{"GET /api/snowflake/decode/1", "GET /decodeSnowflakeId?snowflakeId=1", "GET /api/snowflake/bounds?from=0"}
+	c.as(readToken).expectAll(200, decodes...)
+	for _, lines := range [][]string{changes, reads, takes, decodes} {
 		c.as("wrong").expectAll(401, lines...)
 	}
 	c.as(readToken).expectAll(403, changes...)
@@ -143,7 +161,8 @@ func useCluster(c *checker, bed *testbed.Bed, binary string) {
 		"GET /api/segment/get/order", "POST /api/segment/lease/order?size=1",
 		"GET /api/admin/tags", `POST /api/admin/tags {"biz_tag":"x"}`,
 		"GET /api/admin/tags/order", `PATCH /api/admin/tags/order {"step":1}`, "DELETE /api/admin/tags/order",
-		"GET /api/admin/tags/order/decode/1",
+		"GET /api/admin/tags/order/decode/1", "PUT /api/admin/tags/x {}", `POST /api/admin/apply {"tags":[{"biz_tag":"x"}]}`,
+		"GET /api/admin/removed/x", "GET /api/admin/decode?id=1",
 	}
 	needEtcd := []string{"GET /api/snowflake/get/order", "GET /api/admin/workers"}
 	snowflakeOnly.expectAll(501, needDatabase...)

@@ -32,9 +32,6 @@ func (f *Format) PrinterAt(p Period, now time.Time) *Printer {
 	return f.printer(shown)
 }
 
-// Printer returns the printer for the first day of a period.
-func (f *Format) Printer(p Period) *Printer { return f.printer(f.firstDay(p)) }
-
 func (f *Format) printer(shown date) *Printer {
 	p := &Printer{blank: bytes.Repeat([]byte{'0'}, f.parts.width()), alphabet: f.alphabet, check: f.check}
 	for _, part := range f.parts {
