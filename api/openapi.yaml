@@ -991,15 +991,27 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [node, version, access, time, started_at, ready, draining, stores, layout, clock, issued, tags]
+      required: [node, version, access, time, started_at, ready, draining, standalone, stores, layout, clock, issued, tags]
       properties:
         node: {type: string}
         version: {type: string}
-        access: {type: string, enum: [admin, read], description: Which token the request carried.}
+        access: {type: string, enum: [admin, read], description: "`admin` if the request's token can manage tags."}
         time: {$ref: "#/components/schemas/Time"}
         started_at: {$ref: "#/components/schemas/Time"}
         ready: {type: boolean}
+        not_ready: {type: string, description: Why the node is not ready.}
         draining: {type: boolean}
+        standalone: {type: boolean, description: "Whether the node shares no store, so that a second one would issue the same IDs."}
+        cluster:
+          type: object
+          description: Absent on a standalone node.
+          additionalProperties: false
+          properties:
+            id: {type: string}
+            term: {type: string, description: Names one database server's unbroken time as primary.}
+            term_began: {$ref: "#/components/schemas/Time"}
+            nodes: {type: integer, description: How many nodes are running.}
+            error: {type: string, description: Why the node cannot tell that its stores are one cluster.}
         stores:
           type: object
           description: A store that is not configured is absent.
@@ -1013,10 +1025,12 @@ components:
         clock:
           type: object
           additionalProperties: false
-          required: [steps, ahead_ms]
+          required: [steps, ahead_ms, skew_ms, leap_ms]
           properties:
             steps: {type: integer, description: How often the wall clock has jumped since the start.}
             ahead_ms: {type: integer, format: int64, description: The last snowflake timestamp minus the wall clock.}
+            skew_ms: {type: integer, format: int64, description: This node's clock minus the cluster's.}
+            leap_ms: {type: integer, format: int64, description: How far the wall clock has leapt ahead of the time that the node goes by.}
         issued:
           type: object
           description: IDs since the start.
@@ -1098,12 +1112,13 @@ components:
         biz_tag: {type: string}
         kind: {$ref: "#/components/schemas/TagKind"}
         issued: {$ref: "#/components/schemas/Decimal"}
-        rate: {type: number, minimum: 0, description: IDs a second over about the last minute.}
+        rate: {type: number, minimum: 0, description: "IDs asked for, a second, over about the last minute."}
         buffered: {$ref: "#/components/schemas/Decimal"}
         seconds_left:
           type: number
           minimum: 0
           description: How long the buffers would last if the database stopped now; absent when the tag is idle or strict.
+        seconds_without_etcd: {type: number, minimum: 0, description: How long the tag would last if etcd stopped now.}
         space_used: {type: number, minimum: 0, maximum: 1}
         period: {type: string, description: "The date in use, on a dated tag."}
         ranges:
