@@ -17,8 +17,14 @@ const editAttempts = 3
 
 // Edit implements admin.Store.
 func (s *Store) Edit(ctx context.Context, names []string, decide func([]admin.Record) []admin.Record) error {
+	work := func(tx *gorm.DB, on server) error { return edit(tx, on, names, decide) }
 	for range editAttempts {
-		err := s.transact(ctx, func(tx *gorm.DB, on server) error { return s.edit(tx, on, names, decide) })
+		var err error
+		if len(names) == 1 {
+			err = s.transactOn(ctx, names[0], work)
+		} else {
+			err = s.transact(ctx, work)
+		}
 		if !s.duplicate(err) && !errors.Is(err, errRaced) {
 			return err
 		}
@@ -26,7 +32,7 @@ func (s *Store) Edit(ctx context.Context, names []string, decide func([]admin.Re
 	return problem.New(problem.Conflict, "nothing was stored: others keep changing these tags, or the table takes two of the new names for one, as it may when they differ only in accents")
 }
 
-func (s *Store) edit(tx *gorm.DB, on server, names []string, decide func([]admin.Record) []admin.Record) error {
+func edit(tx *gorm.DB, on server, names []string, decide func([]admin.Record) []admin.Record) error {
 	found, err := lockRows(tx, names)
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ func (s *Store) Names(ctx context.Context, search string) ([]string, error) {
 		return query.Where("LOWER("+s.dialect.nameText+like+" OR LOWER("+s.dialect.descriptionText+like, pattern, pattern)
 	}
 	return s.pluckBoth(ctx, "biz_tag", func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB) {
-		return matching(leaves.Where("biz_tag IS NOT NULL")), matching(own)
+		return matching(leaves), matching(own)
 	})
 }
 
