@@ -1,7 +1,5 @@
 package format
 
-import "slices"
-
 // luhn is the check character of one template: Luhn's, modulo the alphabet's
 // size, over the characters of the date and the counter.
 type luhn struct {
@@ -14,13 +12,13 @@ type luhn struct {
 	twice [256]uint8
 	// completes is the check character for each sum.
 	completes []byte
-	// before is the character that lies one step before each.
-	before [256]byte
+	// ring is the alphabet twice over.
+	ring string
 }
 
 // newLuhn returns nil for a template with no {C}.
 func newLuhn(parts template, a *alphabet) *luhn {
-	l := &luhn{alphabet: a, at: -1}
+	l := &luhn{alphabet: a, at: -1, ring: a.characters + a.characters}
 	for i := len(parts) - 1; i >= 0; i-- {
 		switch p := parts[i]; {
 		case p.text == checkPart:
@@ -41,7 +39,6 @@ func newLuhn(parts template, a *alphabet) *luhn {
 	radix := a.radix()
 	for value, c := range []byte(a.characters) {
 		l.twice[c] = uint8(2*value/radix + 2*value%radix)
-		l.before[a.next[c]] = c
 	}
 	l.completes = make([]byte, (len(l.doubled)+len(l.single)+1)*radix)
 	for sum := range l.completes {
@@ -62,26 +59,27 @@ func (l *luhn) seal(id []byte) {
 	id[l.at] = l.completes[sum]
 }
 
-// addOne is the alphabet's, and keeps the check characters right. Adding one
-// adds one to the sum, or two in a doubled place, except at a carry and where
-// the doubled value gains a second digit.
+// addOne is the alphabet's, and keeps the check characters right. The IDs in
+// text must agree from place up, so that each check moves as the first one does.
 func (l *luhn) addOne(text []byte, place, stride int) {
-	doubled, half, toCheck := slices.Contains(l.doubled, place), l.characters[l.radix()/2], l.at-place
-	next, before := &l.next, &l.before
-	for at := place; uint(at) < uint(len(text)); at += stride {
-		c := next[text[at]]
-		if c == '0' {
-			id := text[at-place:][:stride]
-			l.alphabet.addOne(id, place, stride)
-			l.seal(id)
-			continue
+	if len(text) == 0 {
+		return
+	}
+	id, old := text[:stride], l.value[text[l.at]]
+	l.alphabet.addOne(id, place, stride)
+	l.seal(id)
+	c, value, toCheck := id[place], &l.value, l.at-place
+	steps := int(value[id[l.at]]) - int(old)
+	if steps < 0 {
+		steps += l.radix()
+	}
+	moved := l.ring[steps:]
+	for at := stride + place; uint(at) < uint(len(text)); at += stride {
+		text[at], text[at+toCheck] = c, moved[value[text[at+toCheck]]]
+	}
+	for carry := place - 1; id[carry+1] == '0'; carry-- {
+		for at := stride + carry; at < len(text); at += stride {
+			text[at] = id[carry]
 		}
-		check := before[text[at+toCheck]]
-		if doubled {
-			if check = before[check]; c == half {
-				check = before[check]
-			}
-		}
-		text[at], text[at+toCheck] = c, check
 	}
 }

@@ -79,15 +79,19 @@ func (p *Printer) appendRun(dst []byte, first int64, n int, sep string) []byte {
 	base, stride := len(dst), len(p.blank)+len(sep)
 	dst = append(p.appendNumber(slices.Grow(dst, n*stride), first), sep...)[:base+n*stride]
 	text, place := dst[base:], p.counter.at+p.counter.width-1
-	for block, done := stride, stride; done < len(text); {
-		end := done + copy(text[done:], text[done-block:done])
+	// Of each block of IDs, the first alike agree from place up, and so do the rest.
+	for block, alike, done := 1, 1, 1; done < n; {
+		added := text[done*stride:]
+		added = added[:copy(added, text[(done-block)*stride:done*stride])]
 		if p.check == nil {
-			p.alphabet.addOne(text[done:end], place, stride)
+			p.alphabet.addOne(added, place, stride)
 		} else {
-			p.check.addOne(text[done:end], place, stride)
+			split := min(alike*stride, len(added))
+			p.check.addOne(added[:split], place, stride)
+			p.check.addOne(added[split:], place, stride)
 		}
-		if done = end; done == p.alphabet.radix()*block {
-			block, place = done, place-1
+		if done += block; done == p.alphabet.radix()*block {
+			block, alike, place = done, done-int(first%int64(done)), place-1
 		}
 	}
 	return dst
