@@ -115,7 +115,6 @@ func TestScopedTokenManagesItsOwnTagsAndLearnsNothingOfOthers(t *testing.T) {
 	shop := &testbed.Client{URL: node.URL, HTTP: &http.Client{Transport: bearer("shop-0123456789abcdef")}}
 	require.Equal(t, http.StatusCreated, shop.Call(http.MethodPut, "/api/admin/tags/shop.order", `{"step": 10}`).Status)
 	require.Equal(t, http.StatusOK, shop.Call(http.MethodPut, "/api/admin/tags/shop.order", `{"step": 20}`).Status)
-	assert.Regexp(t, `"msg":"tag changed","tag":"shop.order","token":"shop","old":\{[^}]*"step":10,[^}]*\},"now":\{[^}]*"step":20,`, node.Log())
 
 	probe := func() (replies []string) {
 		for _, call := range []string{
@@ -140,4 +139,7 @@ func TestScopedTokenManagesItsOwnTagsAndLearnsNothingOfOthers(t *testing.T) {
 	refusal := shop.AddTag(`{"biz_tag": "shop.secret"}`)
 	s.requireProblem(refusal, http.StatusConflict, "tag_exists")
 	assert.NotContains(t, refusal.Body, "SHOP")
+
+	node.Stop()
+	assert.Regexp(t, `"msg":"tag changed","tag":"shop.order","token":"shop","old":\{[^}]*"step":10,[^}]*\},"now":\{[^}]*"step":20,`, node.Log())
 }
