@@ -79,17 +79,10 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (a *API) routeAdmin() {
 	needing := func(rights access.Rights) gin.IRoutes { return a.engine.Group("", a.require(rights)) }
 	decoders, readers, admins := needing(access.Get|access.Read), needing(access.Read), needing(access.Manage)
-	decoders.GET("/api/snowflake/decode/:id", a.route(a.decodeSnowflake))
-	decoders.Match([]string{http.MethodGet, http.MethodPost}, "/decodeSnowflakeId", a.decodeAsLeaf)
-	readers.GET("/api/admin/tags", a.onTags(a.listTags))
-	readers.GET("/api/admin/tags/:key", a.onTags(a.showTag))
-	readers.GET("/api/admin/tags/:key/decode/:id", a.onTags(a.decodeFormatted))
+	a.routeNumbers(decoders, readers, admins)
 	readers.GET("/api/admin/status", a.route(a.showStatus))
 	readers.GET("/api/admin/workers", a.route(a.listWorkers))
 	readers.GET("/metrics", a.route(a.showMetrics()))
-	admins.POST("/api/admin/tags", a.onTags(a.addTag))
-	admins.PATCH("/api/admin/tags/:key", a.onTags(a.changeTag))
-	admins.DELETE("/api/admin/tags/:key", a.onTags(a.removeTag))
 }
 
 // route adapts a handler that returns its refusal.

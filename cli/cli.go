@@ -50,7 +50,7 @@ func newRoot(version string) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServe(version), newTag(), newDecode(), newCheck(), newSchema(), newCluster(), newHealth(), &cobra.Command{
+	root.AddCommand(newServe(version), newTag(), newDecode(), newBounds(), newCheck(), newSchema(), newCluster(), newHealth(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), "frond", version)
