@@ -53,11 +53,13 @@ type clusterStatus struct {
 }
 
 type storeStatus struct {
-	Kind     string   `json:"kind,omitempty"`
-	Up       bool     `json:"up"`
-	Host     string   `json:"host,omitempty"`
-	Writable []string `json:"writable_hosts,omitempty"`
-	Error    string   `json:"error,omitempty"`
+	Kind      string   `json:"kind,omitempty"`
+	Up        bool     `json:"up"`
+	Host      string   `json:"host,omitempty"`
+	Writable  []string `json:"writable_hosts,omitempty"`
+	Error     string   `json:"error,omitempty"`
+	QuotaUsed *float64 `json:"quota_used,omitempty"`
+	Warning   string   `json:"warning,omitempty"`
 }
 
 type segmentStatus struct {
@@ -140,10 +142,15 @@ func (a *API) showStatus(c *gin.Context) error {
 	if report.Etcd != nil {
 		err := report.Etcd.Err
 		answer.Stores.Etcd = &storeStatus{Up: err == nil, Error: problem.Detail(err)}
+		if capacity := report.Etcd.Capacity; capacity != nil {
+			answer.Stores.Etcd.QuotaUsed, answer.Stores.Etcd.Warning = &capacity.Used, capacity.Warning()
+		}
 	}
 	if s := report.Segments; s != nil {
 		database, usages := s.Database, slices.DeleteFunc(s.Tags, func(u catalog.Usage) bool { return !caller.Sees(u.Name) })
-		answer.Stores.Database = &storeStatus{database.Product, database.Err == nil, database.Host, database.Writable, problem.Detail(database.Err)}
+		answer.Stores.Database = &storeStatus{
+			Kind: database.Product, Up: database.Err == nil, Host: database.Host, Writable: database.Writable, Error: problem.Detail(database.Err),
+		}
 		answer.Segment = &segmentStatus{len(usages), s.Rewinds, s.EtcdBehind, s.Cover.Seconds()}
 		answer.Tags = tagStatuses(report, usages, c.QueryArray("tag"))
 	}

@@ -129,7 +129,7 @@ func TestStartLoadsTheTagsInRecentUse(t *testing.T) {
 	s.addTag(first, `{"biz_tag": "idle"}`)
 	s.takeWithin(patience, first, orders)
 	s.take(first, segment("idle"), 1)
-	s.db.Exec("UPDATE leaf_alloc SET update_time = NOW() - INTERVAL 2 HOUR WHERE biz_tag = 'idle'")
+	s.db.Exec("UPDATE frond_fence SET used_ms = used_ms - 7200000 WHERE biz_tag = 'idle'")
 
 	link, throughLink := s.linkToMySQL()
 	second := s.start(throughLink)

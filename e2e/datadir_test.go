@@ -137,8 +137,9 @@ func (s *scene) limitFiles(node *testbed.Node, size uint64) {
 
 func TestW13UnwritableDirectoryGives503RatherThanAnUnrecordedID(t *testing.T) {
 	t.Parallel()
-	// Both stores stay well, so the directory alone must stop the node.
-	s := newCluster(t)
+	// The database stays well, so the directory alone must stop the node.
+	s := newScene(t).useMySQL(shared.mysql)
+	s.env["FROND_SNOWFLAKE_REGISTRY"] = "database"
 	node := s.startReady(1)[0]
 	s.addTag(node, smallOrders)
 	buffered := s.warm(node).Buffered

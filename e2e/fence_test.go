@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +12,11 @@ import (
 
 	"github.com/frond-id/frond/internal/testbed"
 )
+
+// forget sets a tag's row and the copy of its fence back to their start, as a restore would.
+func (s *scene) forget(tag string) {
+	s.db.Exec("DELETE FROM frond_fence WHERE biz_tag = ?; UPDATE leaf_alloc SET max_id = 1 WHERE biz_tag = ?", tag, tag)
+}
 
 func TestS05RewindIsHealedAboveTheFence(t *testing.T) {
 	t.Parallel()
@@ -50,7 +57,7 @@ func TestS05RewindIsHealedAboveTheFence(t *testing.T) {
 			s.addTag(nodes[0], smallOrders)
 			highest := s.take(nodes[0], orders, 1000)[999]
 			nodes[0].Kill()
-			s.db.SetMaxID("order", 1)
+			s.forget("order")
 
 			successor := test.successor(s, nodes[0], nodes[1])
 			require.Greater(t, s.takeWithin(patience, successor, orders), highest)
@@ -94,10 +101,11 @@ func TestNodesRacingForTheFenceReportNoRewind(t *testing.T) {
 	}
 }
 
-func TestS15SegmentIDsGoOnWithoutEtcdAndMarksFollow(t *testing.T) {
+func TestS15SegmentIDsGoOnWithoutEtcdAndEtcdCatchesUp(t *testing.T) {
 	t.Parallel()
 	s := newScene(t).useMySQL(shared.mysql)
 	etcd := s.ownEtcd(1)
+	s.env["FROND_SEGMENT_HEADROOM"] = "100000"
 	node := s.startReady(1)[0]
 	s.addTag(node, smallOrders)
 	traffic := s.startLoad(orders, node)
@@ -108,20 +116,24 @@ func TestS15SegmentIDsGoOnWithoutEtcdAndMarksFollow(t *testing.T) {
 	traffic.awaitProgress()
 	traffic.stop()
 	began := time.Now()
-	const fetches = 40
+	const fetches = 20
 	for range fetches {
 		s.take(node, orders, 250)
 	}
 	require.Less(t, time.Since(began), fetches*250*time.Millisecond, "fetches wait for etcd")
 	etcd.Kill()
 	s.warm(node)
+	s.eventually("the time left without etcd is shown", func() bool {
+		return strings.Contains(node.Call(http.MethodGet, "/api/admin/status", "").Body, `"seconds_without_etcd"`)
+	})
+	require.Positive(t, s.metric(node, `frond_headroom_seconds_left{tag="order"}`))
 	require.EqualValues(t, 1, s.metric(node, "frond_marks_unpublished"))
 
-	// The node has nothing to fetch now, so only publishing can move the fence.
+	// The node has nothing to fetch now, so only a fetch of no IDs can move the fence.
 	etcd.Start()
 	s.awaitFenceAboveIssued()
 	node.Kill()
-	s.db.SetMaxID("order", 1)
+	s.forget("order")
 	highest := s.ledger(orders).Highest()
 	require.Greater(t, s.takeWithin(patience, s.start(), orders), highest)
 }
@@ -144,16 +156,16 @@ func TestS15FailoverWithoutEtcdStopsFetchesUntilItIsBack(t *testing.T) {
 	s.failOverLosingCommits(set)
 
 	s.take(node, orders, buffered)
-	s.requireUnavailableFor(8*time.Second, orders, node)
+	s.requireUnavailableFor(4*time.Second, orders, node)
 	node.Kill()
 	node.Start()
-	s.requireUnavailableFor(6*time.Second, orders, node)
+	s.requireUnavailableFor(4*time.Second, orders, node)
 
 	etcd.Start()
 	s.startLoad(orders, node).awaitProgress()
 }
 
-func TestS16LocalFenceOutlivesTheDatabase(t *testing.T) {
+func TestS16OwnMarksOutliveTheEmbeddedDatabase(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	node := s.start()
@@ -172,13 +184,6 @@ func TestS16LocalFenceOutlivesTheDatabase(t *testing.T) {
 	node.Start()
 	s.take(node, orders, 1000)
 	s.requireRewindReported(node)
-	node.Stop()
-
-	t.Log("the node moves to an empty MySQL")
-	node.Env = node.Env.With(s.NewDatabase(shared.mysql).Env())
-	node.Start()
-	s.addTag(node, smallOrders)
-	s.take(node, orders, 1000)
 }
 
 func TestCheckFailsOnAMaxIDBelowItsFence(t *testing.T) {

@@ -75,7 +75,7 @@ func newScene(t *testing.T) *scene {
 // newCluster returns a scene on the shared MySQL and etcd.
 func newCluster(t *testing.T) *scene { return newScene(t).useMySQL(shared.mysql).useEtcd(shared.etcd) }
 
-func (s *scene) useMySQL(server *testbed.MySQL) *scene {
+func (s *scene) useMySQL(server testbed.Server) *scene {
 	s.db = s.NewDatabase(server)
 	s.env = s.env.With(s.db.Env())
 	return s

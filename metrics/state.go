@@ -30,6 +30,10 @@ func (c stateCollector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("frond_cluster_mismatch", "Whether the node issues nothing because its stores are not one cluster.", bit(report.Cluster.Refusal != nil), nil)
 	if report.Etcd != nil {
 		out.storeUp("etcd", report.Etcd.Err)
+		if capacity := report.Etcd.Capacity; capacity != nil {
+			out.gauge("frond_etcd_quota_used_ratio", "Share of its storage quota that etcd has used.", capacity.Used, nil)
+			out.gauge("frond_etcd_uncompacted", "Whether etcd keeps all of a long history, and so will fill up.", bit(capacity.Uncompacted()), nil)
+		}
 	}
 	if report.Segments != nil {
 		out.segments(report.Segments)
@@ -94,11 +98,11 @@ func (s series) snowflakes(node *node.Node, report status.Report) {
 	s.gauge("frond_clock_skew_seconds", "How far this node's time is ahead of the cluster's clock.", seconds(worker.SkewMs), nil)
 	s.gauge("frond_clock_leap_seconds", "How far the wall clock has leapt ahead without being believed.", seconds(worker.LeapMs), nil)
 	s.gauge("frond_layout_seconds_left", "Time until the layout's last timestamp.", seconds(node.Layout.LastMs()-nowMs), nil)
-	if report.Etcd == nil {
+	if report.Standalone {
 		return
 	}
-	s.gauge("frond_ceiling_seconds_left", "How long snowflake IDs would last without etcd.", seconds(max(worker.CeilingMs-nowMs-worker.AheadMs, 0)), nil)
-	if report.Etcd.Err == nil {
+	s.gauge("frond_ceiling_seconds_left", "How long snowflake IDs would last without the store of worker slots.", seconds(max(worker.CeilingMs-nowMs-worker.AheadMs, 0)), nil)
+	if report.Etcd == nil || report.Etcd.Err == nil { // a database that is down fails at once
 		if _, free, err := node.Holder.Workers(context.Background()); err == nil {
 			s.gauge("frond_free_slots", "Worker slots of this node's pool that can be claimed.", float64(free), nil)
 		}

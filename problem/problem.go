@@ -112,6 +112,3 @@ func Retryable(err error) bool {
 func UnknownTagNamed(name string) *Error {
 	return New(UnknownTag, "there is no tag %.140q; names match exactly, and `frond tag add` adds one", name)
 }
-
-// Passing is Retryable.
-func Passing(err error) bool { return Retryable(err) }

@@ -17,9 +17,12 @@ type Link struct {
 
 	mu sync.Mutex
 
-	delay     time.Duration
-	cut       bool
-	trap      *commitTrap
+	delay time.Duration
+	cut   bool
+	trap  *commitTrap
+	// losing deals CommitLost to every commit that a trap could catch.
+	losing    bool
+	snapshots bool
 	crossings map[*crossing]struct{}
 }
 
@@ -113,6 +116,21 @@ func (l *Link) TrapCommit(fate CommitFate) <-chan struct{} {
 	return l.trap.sprung
 }
 
+// LoseCommits begins or ends dealing CommitLost to every commit that TrapCommit could catch.
+func (l *Link) LoseCommits(on bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.losing = on
+}
+
+// SnapshotAtBegin makes each transaction take its snapshot as it begins, as TiDB
+// does, so that plain reads after a row lock can be stale.
+func (l *Link) SnapshotAtBegin() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.snapshots = true
+}
+
 func (l *Link) carry(client net.Conn) {
 	server, err := net.Dial("tcp", l.target)
 	if err != nil {
@@ -137,13 +155,19 @@ func (l *Link) pump(c *crossing, from, to net.Conn, admit func(*crossing, []byte
 			break
 		}
 		l.mu.Lock()
-		pass, delay := admit(c, buffer[:n])
+		data := buffer[:n]
+		pass, delay := admit(c, data)
+		if l.snapshots && string(data[min(4, n):]) == "\x03START TRANSACTION" {
+			const clause = " WITH CONSISTENT SNAPSHOT"
+			data = append(data, clause...)
+			data[0] += byte(len(clause))
+		}
 		l.mu.Unlock()
 		if !pass {
 			continue
 		}
 		time.Sleep(delay)
-		if _, err := to.Write(buffer[:n]); err != nil {
+		if _, err := to.Write(data); err != nil {
 			break
 		}
 	}
@@ -162,6 +186,10 @@ func (l *Link) admitRequest(c *crossing, data []byte) (bool, time.Duration) {
 		c.updated = true
 	} else if commitsUpdate || string(query) == "\x03ROLLBACK" {
 		c.updated = false
+	}
+	if l.losing && commitsUpdate {
+		l.close(c)
+		return false, 0
 	}
 	if c.silent || l.trap == nil || !commitsUpdate {
 		return !c.silent, l.delay

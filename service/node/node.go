@@ -14,6 +14,7 @@ import (
 	"github.com/frond-id/frond/service/clock"
 	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
+	"github.com/frond-id/frond/service/status"
 )
 
 // Options are a node's settings and stores.
@@ -36,6 +37,8 @@ type Options struct {
 type Etcd interface {
 	// Err returns why the latest call failed, if it did.
 	Err() error
+	// Capacity returns how full it is, or nil if that is not known.
+	Capacity() *status.Capacity
 }
 
 // Node is a running node.

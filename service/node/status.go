@@ -56,7 +56,7 @@ func (n *Node) Status() status.Report {
 	stores := n.options.Stores
 	report := status.Report{Standalone: stores.Database == nil && stores.Etcd == nil, NotReady: n.Ready(), Cluster: n.member.Status()}
 	if etcd := n.options.Etcd; etcd != nil {
-		report.Etcd = &status.Etcd{Err: etcd.Err()}
+		report.Etcd = &status.Etcd{Err: etcd.Err(), Capacity: etcd.Capacity()}
 	}
 	if s := n.options.Segments; s != nil {
 		report.Segments = &status.Segments{

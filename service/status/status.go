@@ -25,7 +25,8 @@ type Report struct {
 // Etcd is what a node knows of etcd.
 type Etcd struct {
 	// Err is why the latest call failed, if it did.
-	Err error
+	Err      error
+	Capacity *Capacity
 }
 
 // Database is what a node knows of its database.
