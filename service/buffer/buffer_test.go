@@ -25,7 +25,7 @@ type source struct {
 func (s *source) buffer(t *testing.T, least, most int64, strict bool) *buffer.Buffer {
 	return buffer.New(t.Context(), func(_ context.Context, demand buffer.Demand) (buffer.Fetched, error) {
 		time.Sleep(s.delay)
-		size := demand.Size(least, most, s.last-s.end)
+		size := demand.Size(buffer.Limits{Least: least, Most: most, MostHeld: s.last}, s.last-s.end)
 		s.end, s.sizes = s.end+size, append(s.sizes, size)
 		return buffer.Fetched{Range: buffer.Range{Start: s.end - size, End: s.end}, Room: s.last - s.end, Exhausted: func() error { return problem.Exhausted }}, nil
 	}, buffer.Options{Cover: time.Minute, Wait: time.Minute, Strict: strict})

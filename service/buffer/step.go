@@ -28,10 +28,13 @@ type Demand struct {
 	ahead, exact bool
 }
 
-// Size returns how many of the room's IDs to fetch: what is wanted, held within
-// least and most, or what callers wait for if that is more. A request that
-// cannot be met whole counts for nothing, so the size may be 0.
-func (d Demand) Size(least, most, room int64) int64 {
+// Limits bound what is fetched ahead of need: a range, and all that is then held.
+type Limits struct{ Least, Most, MostHeld int64 }
+
+// Size returns how many of the room's IDs to fetch: what is wanted, within the
+// limits, or what callers wait for if that is more. A request that cannot be met
+// whole counts for nothing, so the size may be 0.
+func (d Demand) Size(limits Limits, room int64) int64 {
 	// What is held does not lessen the need, as others may take it meanwhile.
 	var need int64
 	for _, r := range d.requests {
@@ -42,7 +45,7 @@ func (d Demand) Size(least, most, room int64) int64 {
 	if d.exact || need == 0 && !d.ahead {
 		return need
 	}
-	return min(max(need, min(max(d.want, least), most), 1), room)
+	return min(max(need, min(max(d.want, limits.Least), limits.Most, limits.MostHeld-d.held+need), 1), room)
 }
 
 // nextStep sizes a range, given the size of the last one and how many IDs were

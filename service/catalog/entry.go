@@ -76,7 +76,7 @@ func (c *Catalog) newBuffer(e *entry, period format.Period, first int64) *buffer
 	exhausted := func() error { return e.tag.Load().Exhausted() }
 	source := func(ctx context.Context, demand buffer.Demand) (buffer.Fetched, error) {
 		order := segment.Order{Period: period, ForCallers: demand.ForCallers, Size: func(t tag.Tag, room int64) int64 {
-			return demand.Size(t.Step, t.LargestRange(), room)
+			return demand.Size(buffer.Limits{Least: t.Step, Most: t.LargestRange(), MostHeld: t.Space() / 100}, room)
 		}}
 		var at time.Time
 		if kind.Strict && kind.Format.ShowsDate() {
