@@ -158,6 +158,7 @@ func (c *checker) checkStores(ctx context.Context, dir *datadir.Dir, running boo
 		return
 	}
 	c.checkCluster(ctx, dir, s)
+	c.checkJoining(ctx, dir, s, len(found.Missing) == 0)
 	if s.database != nil && len(found.Missing) == 0 {
 		c.checkFences(ctx, dir, s, running)
 	}

@@ -49,14 +49,14 @@ func (d *Database) settings() []setting {
 	return []setting{
 		{key: "mysql.dsn", secret: true, help: "MySQL, as user:password@tcp(host:3306)/database, or a mysql:// or jdbc:mysql:// URL", set: m.setDSN},
 		{key: "mysql.user", help: "MySQL user (default the DSN's)", set: beside("mysql.dsn", d.UsesMySQL, func() *string { return &m.DSN.User })},
-		{key: "mysql.password", secret: true, help: "that user's password (default the DSN's)", set: beside("mysql.dsn", d.UsesMySQL, func() *string { return &m.DSN.Passwd })},
+		{key: "mysql.password", secret: true, verbatim: true, help: "that user's password (default the DSN's)", set: beside("mysql.dsn", d.UsesMySQL, func() *string { return &m.DSN.Passwd })},
 		{key: "mysql.hosts", list: true, help: "host:port list; Frond uses whichever is writable (default the DSN's)", set: into(&m.Hosts, listOf(parseAddress))},
 		{key: "mysql.tls_ca", help: "PEM certificate of MySQL's authority", set: into(&m.TLS.CA, parseText)},
 		{key: "mysql.tls_cert", help: "PEM client certificate for MySQL", set: into(&m.TLS.Cert, parseText)},
 		{key: "mysql.tls_key", help: "PEM key of that certificate", set: into(&m.TLS.Key, parseText)},
 		{key: "postgres.dsn", secret: true, help: "PostgreSQL, as postgres://user:password@host:5432/database, libpq's keywords, or a jdbc:postgresql:// URL", set: into(&p.DSN, parsePostgresDSN)},
 		{key: "postgres.user", help: "PostgreSQL user (default the DSN's)", set: beside("postgres.dsn", d.UsesPostgres, func() *string { return &p.DSN.User })},
-		{key: "postgres.password", secret: true, help: "that user's password (default the DSN's)", set: beside("postgres.dsn", d.UsesPostgres, func() *string { return &p.DSN.Password })},
+		{key: "postgres.password", secret: true, verbatim: true, help: "that user's password (default the DSN's)", set: beside("postgres.dsn", d.UsesPostgres, func() *string { return &p.DSN.Password })},
 		{key: "database.connections", fallback: "8", help: "the most connections that a node opens to one host", set: into(&d.Connections, parseConnections)},
 		{key: "segment.table", help: "Leaf's table, where it has been renamed (default leaf_alloc)", set: into(&d.Table, parseTable)},
 	}

@@ -59,8 +59,10 @@ func (m *MySQL) setDSN(text string) error {
 		text = "tcp(" + u.hosts[0] + ")/" + url.PathEscape(u.database)
 	} else if regexp.MustCompile(`(?i)^(jdbc:\w+|postgres|postgresql)://`).MatchString(text) {
 		return errors.New(form + "; PostgreSQL goes in postgres.dsn")
-	} else if match := regexp.MustCompile(`(?s)^(.*/[^/?@]*)\?([^@]*)$`).FindStringSubmatch(text); match != nil {
+	} else if match := regexp.MustCompile(`(?s)^((?:.*@)?(?:\w+(?:\([^()]*\))?)?/[^/?@]*)(?:\?(.*))?$`).FindStringSubmatch(text); match != nil {
 		text, u.options = match[1], parseOptions(match[2])
+	} else {
+		return errors.New(form)
 	}
 
 	query, err := m.translate(u.options, scheme != "")

@@ -51,6 +51,8 @@ func parsePostgresDSN(text string) (dsn *pgx.ConnConfig, err error) {
 		switch o := (option{name, dsn.RuntimeParams[name]}); {
 		case o.is(idleLibpqOptions), o.is("gssencmode") && o.value != "require":
 			delete(dsn.RuntimeParams, name)
+		case !o.is(serverOptions) && regexp.MustCompile(`password\s*=.*\s`+regexp.QuoteMeta(name)).MatchString(text):
+			return nil, errors.New("has an unknown keyword after its password, or a password with a space; give that as postgres.password")
 		case !o.is(serverOptions):
 			return nil, o.unknown()
 		}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -38,6 +39,14 @@ func (s *scene) takeAsLeaf() error {
 	}
 	s.ledger(orders).RecordRun("Leaf", maxID-step, maxID-1)
 	return nil
+}
+
+// asInLeafsProperties names the database by a JDBC URL, with the user and password beside it.
+func (s *scene) asInLeafsProperties(options string) testbed.Env {
+	return testbed.Env{
+		"FROND_MYSQL_DSN":  "jdbc:mysql://" + s.db.Addr + "/" + s.db.Name + "?" + options,
+		"FROND_MYSQL_USER": s.db.User, "FROND_MYSQL_PASSWORD": s.db.Password,
+	}
 }
 
 func TestS10RangesNeverOverlapThoseOfALeafNode(t *testing.T) {
@@ -83,7 +92,7 @@ func TestS14MyISAMTableIsRefusedWithItsCure(t *testing.T) {
 	s.takeWithin(patience, node, orders)
 }
 
-func TestLeafTablesServeAUserWithOnlySelectAndUpdate(t *testing.T) {
+func TestLeafTablesServeLeafsUserOnceItHasFrondsTables(t *testing.T) {
 	t.Parallel()
 	tables := map[string]string{
 		"as Leaf makes it": leafTable,
@@ -104,7 +113,16 @@ func TestLeafTablesServeAUserWithOnlySelectAndUpdate(t *testing.T) {
 
 func (s *scene) requireServesLeafTable() {
 	s.db.Exec("INSERT INTO leaf_alloc (biz_tag, max_id, step) VALUES ('order', 1, 2000), ('订单', 70, 10), ('a.b', 5, 10)")
-	node := s.start(s.db.WithGrant("SELECT, UPDATE", "leaf_alloc").Env())
+	s.db = s.db.WithGrant("SELECT, UPDATE", "leaf_alloc")
+	node := s.prepare(s.asInLeafsProperties("useUnicode=true&characterEncoding=utf8&serverTimezone=GMT%2B8"))
+	require.Contains(s.t, s.requireRefusesToStart(node), "`frond schema`")
+	schema := s.run(node, 0, "schema")
+	s.db.Exec(schema)
+	for _, table := range regexp.MustCompile(`EXISTS (frond_\w+)`).FindAllStringSubmatch(schema, -1) {
+		s.db.Grant("SELECT, INSERT, UPDATE, DELETE", table[1])
+	}
+	require.Contains(s.t, s.run(node, 0, "check"), "without INSERT and DELETE on leaf_alloc")
+	node.Start()
 
 	for tag, first := range map[string]int64{"order": 1, "订单": 70, "a.b": 5} {
 		require.Equal(s.t, first, s.takeWithin(patience, node, segment(tag)))
@@ -143,4 +161,61 @@ func TestFrondNeverAltersLeafsTable(t *testing.T) {
 	var rows int
 	require.NoError(t, s.db.Root.QueryRow("SELECT COUNT(*) FROM leaf_alloc WHERE biz_tag = 'ticket'").Scan(&rows))
 	require.Zero(t, rows, "a Leaf node would serve a strict tag's counter from a buffer")
+}
+
+func TestRenamedLeafTableIsRefusedUntilTheSettingNamesIt(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	s.db.Exec(strings.Replace(leafTable, "leaf_alloc", "t_leaf_alloc", 1))
+	s.db.Exec("INSERT INTO t_leaf_alloc (biz_tag, max_id, step) VALUES ('order', 7000, 100)")
+	require.Regexp(t, "t_leaf_alloc.*segment.table", s.requireRefusesToStart(s.prepare()))
+
+	node := s.start(testbed.Env{"FROND_SEGMENT_TABLE": "t_leaf_alloc"})
+	require.EqualValues(t, 7000, s.takeWithin(patience, node, orders))
+	s.addTag(node, `{"biz_tag": "user"}`)
+	require.Contains(t, node.Call(http.MethodGet, "/api/admin/tags?q=use", "").Body, `"user"`)
+	_, err := s.db.Root.Exec("SELECT 1 FROM leaf_alloc")
+	require.ErrorContains(t, err, "doesn't exist")
+}
+
+func TestTagWhoseLimitsCannotBeReadServesItsBufferAndNoMore(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	node := s.startReady(1)[0]
+	s.addTag(node, `{"biz_tag": "order", "step": 100, "max_step": 100, "max_value": 100000}`)
+	s.warm(node)
+	s.db.Exec("RENAME TABLE frond_tag TO away")
+	s.take(node, orders, 50)
+	refusal := s.drain(node, orders, 200)
+	s.requireUnavailable(refusal)
+	require.Contains(t, refusal.Body, "table")
+	require.Contains(t, s.requireRefusesToStart(s.prepare()), "frond_tag is gone")
+
+	s.db.Exec("RENAME TABLE away TO frond_tag")
+	s.takeWithin(patience, node, orders)
+}
+
+func TestOddRowGivesAnErrorThatNamesItAndNothingElseNotices(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	s.db.Exec("CREATE TABLE leaf_alloc (biz_tag VARBINARY(128) PRIMARY KEY, max_id BIGINT UNSIGNED, step INT, description BLOB)")
+	s.db.Exec("INSERT INTO leaf_alloc VALUES ('order', 1, 10, NULL), ('huge', 1, 10, X'FF'), ('a/b', 1, 10, ''), (X'FF', 1, 10, ''), ('null', NULL, NULL, NULL)")
+	node := s.startReady(1)[0]
+	s.takeWithin(patience, node, orders)
+	s.take(node, segment("huge"), 1)
+	s.db.Exec("UPDATE leaf_alloc SET max_id = 18446744073709551615 WHERE biz_tag = 'huge'")
+
+	for _, name := range []string{"huge", "null"} {
+		require.Regexp(t, name+".*max_id is", s.drain(node, segment(name), 10_000).Body)
+	}
+	list := node.Call(http.MethodGet, "/api/admin/tags", "")
+	require.NoError(t, list.Err())
+	require.Equal(t, 4, strings.Count(list.Body, `"error":`), list.Body)
+	for _, path := range []string{"/metrics", "/readyz", "/api/admin/status"} {
+		require.NoError(t, node.Call(http.MethodGet, path, "").Err())
+	}
+
+	t.Log("changes to other tags still reach the node")
+	s.db.Exec("DELETE FROM leaf_alloc WHERE biz_tag = 'order'")
+	s.eventually("the deleted tag stops", func() bool { return s.try(node, orders, 1).Status == http.StatusNotFound })
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,7 +38,7 @@ func TestEtcdWithUserPasswordAndTLS(t *testing.T) {
 	require.NotContains(t, output, wrongPassword)
 
 	t.Log("a server that another authority signed is not trusted")
-	s.requireUnavailableFor(2*time.Second, snowflake, s.start(testbed.Env{"FROND_ETCD_TLS_CA": s.NewCertificates().CA}))
+	require.Contains(t, s.requireRefusesToStart(s.prepare(testbed.Env{"FROND_ETCD_TLS_CA": s.NewCertificates().CA})), "etcd.tls_ca")
 }
 
 func TestMySQLWithTLSAndAClientCertificate(t *testing.T) {
@@ -58,7 +59,22 @@ func TestMySQLWithTLSAndAClientCertificate(t *testing.T) {
 	t.Log("a server that another authority signed is not trusted")
 	status, output := s.prepare(tls, testbed.Env{"FROND_MYSQL_TLS_CA": s.NewCertificates().CA}).Run("check")
 	require.Equal(t, 1, status, output)
-	require.Contains(t, output, "certificate")
+	require.Contains(t, output, "does not trust")
+
+	t.Log("JDBC's options for TLS are honoured")
+	s.db.Exec("ALTER USER " + s.db.User + " REQUIRE NONE")
+	for _, test := range []struct {
+		options, authority string
+		status             int
+	}{
+		{"useSSL=true", "", 0}, {"", "", 0}, {"useSSL=false", "", 1},
+		{"sslMode=VERIFY_IDENTITY", "", 1}, {"useSSL=true&verifyServerCertificate=true", "", 1}, {"sslMode=VERIFY_CA", certificates.CA, 0},
+	} {
+		env := s.asInLeafsProperties(test.options).With(testbed.Env{"FROND_MYSQL_TLS_CA": test.authority})
+		status, output := s.prepare(env).Run("check")
+		require.Equal(t, test.status, status, "%s\n%s", test.options, output)
+		require.Equal(t, test.status == 1, strings.Contains(output, "TLS to the database fails"), output)
+	}
 }
 
 func TestBadSettingsStopTheStartWithTheirReason(t *testing.T) {
@@ -102,4 +118,20 @@ func TestNodeWithOneSharedStoreFallsBackOnNoPrivateOne(t *testing.T) {
 	off = onEtcd.Take(segment("demo"), 1)
 	s.requireProblem(off, http.StatusNotImplemented, "not_configured")
 	require.Regexp(t, `(?i)mysql.dsn`, off.Body)
+}
+
+func TestDatabaseThatTakesMostOfASecondForEachStatementStillServes(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	link, throughLink := s.linkToMySQL()
+	node := s.start(throughLink)
+	s.addTag(node, smallOrders)
+	s.warm(node)
+	link.Delay(800 * time.Millisecond)
+	stored := s.db.MaxID("order")
+	s.eventually("an ID of a new range is served", func() bool {
+		o := s.try(node, orders, 50)
+		return o.served() && o.ids[0] >= stored
+	})
+	require.NotContains(t, node.Log(), "MySQL is unavailable")
 }

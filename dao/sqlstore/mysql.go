@@ -80,8 +80,7 @@ func mysqlProduct() product {
 	return product{
 		name: "mysql", title: "MySQL", schema: mysqlSchema, ownSchema: "DATABASE()",
 		dialect: dialect{
-			nameBytes: "IF(CHARSET(biz_tag) = 'binary', CAST(biz_tag AS BINARY), CAST(CONVERT(biz_tag USING utf8mb4) AS BINARY))",
-			nameText:  "CONVERT(biz_tag" + anyText, descriptionText: "CONVERT(description" + anyText,
+			nameText: "CONVERT(biz_tag" + anyText, descriptionText: "CONVERT(description" + anyText,
 			digest: "CONCAT(COUNT(*), '/', COALESCE(SUM(CRC32(biz_tag)), 0))",
 		},
 		tables: "SELECT t.table_name AS name, IF(e.transactions = 'NO', CONCAT('ALTER TABLE ', t.table_name, ' ENGINE=InnoDB'), '') AS cure " +

@@ -27,26 +27,32 @@ var postgresSchema string
 // OpenPostgres opens PostgreSQL, on whichever of the DSN's hosts is writable. It
 // fails for what only an operator can mend, and not because no host answers.
 func OpenPostgres(ctx context.Context, dsn *pgx.ConnConfig, options Options) (*Store, error) {
-	// A host comes twice where TLS is optional: with it, and without.
-	attempts := append([]*pgconn.FallbackConfig{{Host: dsn.Host, Port: dsn.Port, TLSConfig: dsn.TLSConfig}}, dsn.Fallbacks...)
 	var endpoints []endpoint
-	for i, first := range attempts {
-		elsewhere := func(other *pgconn.FallbackConfig) bool { return other.Host != first.Host || other.Port != first.Port }
-		if i > 0 && !elsewhere(attempts[i-1]) {
-			continue
+	for _, attempt := range attemptsOf(dsn) {
+		if address := addressOf(attempt); !slices.ContainsFunc(endpoints, func(e endpoint) bool { return e.address == address }) {
+			endpoints = append(endpoints, endpoint{address, func(silence time.Duration) (driver.Connector, error) {
+				return postgresConnector(dsn.Copy(), address, silence), nil
+			}})
 		}
-		c := dsn.Copy()
-		c.Host, c.Port, c.TLSConfig = first.Host, first.Port, first.TLSConfig
-		c.Fallbacks = slices.DeleteFunc(slices.Clone(attempts[i+1:]), elsewhere)
-		_, address := pgconn.NetworkAddress(c.Host, c.Port)
-		endpoints = append(endpoints, endpoint{address, func(silence time.Duration) (driver.Connector, error) {
-			return postgresConnector(c.Copy(), silence), nil
-		}})
 	}
 	return openShared(ctx, postgresProduct(), endpoints, options)
 }
 
-func postgresConnector(c *pgx.ConnConfig, silence time.Duration) driver.Connector {
+// attemptsOf returns a DSN's hosts. One comes twice where TLS is optional: with it, and without.
+func attemptsOf(c *pgx.ConnConfig) []*pgconn.FallbackConfig {
+	return append([]*pgconn.FallbackConfig{{Host: c.Host, Port: c.Port, TLSConfig: c.TLSConfig}}, c.Fallbacks...)
+}
+
+func addressOf(attempt *pgconn.FallbackConfig) string {
+	_, address := pgconn.NetworkAddress(attempt.Host, attempt.Port)
+	return address
+}
+
+// postgresConnector narrows c to one address. It keeps c's own TLS settings, by
+// which pgx finds the client certificate.
+func postgresConnector(c *pgx.ConnConfig, address string, silence time.Duration) driver.Connector {
+	own := slices.DeleteFunc(attemptsOf(c), func(attempt *pgconn.FallbackConfig) bool { return addressOf(attempt) != address })
+	c.Host, c.Port, c.TLSConfig, c.Fallbacks = own[0].Host, own[0].Port, own[0].TLSConfig, own[1:]
 	// Each host is asked whether it is writable, whatever target_session_attrs says.
 	c.ValidateConnect, c.ConnectTimeout = nil, 0
 	// A prepared statement would not outlast its transaction behind PgBouncer.
@@ -85,7 +91,7 @@ func postgresProduct() product {
 	return product{
 		name: "postgres", title: "PostgreSQL", schema: postgresSchema, ownSchema: "current_schema()",
 		dialect: dialect{
-			nameBytes: `biz_tag COLLATE "C"`, nameText: `biz_tag COLLATE "default"`, descriptionText: "description",
+			nameText: `biz_tag COLLATE "default"`, descriptionText: "description",
 			digest: "COUNT(*) || '/' || COALESCE(SUM(hashtext(biz_tag)), 0)",
 			// At a higher level, a transaction that waited for a row fails instead of reading it.
 			isolation: sql.LevelReadCommitted,

@@ -79,7 +79,7 @@ func openSQLite(path, options string, now func() time.Time, prepare func(tx *gor
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, explain(err, DefaultTable)), pool.Close())
 	}
 	return newStore(&embedded{db: db, now: now}, dialect{
-		nameBytes: "biz_tag COLLATE BINARY", nameText: "biz_tag", descriptionText: "description",
+		nameText: "biz_tag", descriptionText: "description",
 		// SQLite has no hash function. The first counter moves with other
 		// connections' commits, and the second with this one's.
 		digest: "COUNT(*) || '/' || (SELECT data_version FROM pragma_data_version) || '/' || total_changes()",

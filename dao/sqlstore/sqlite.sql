@@ -7,7 +7,6 @@ CREATE TABLE IF NOT EXISTS leaf_alloc (
   description TEXT,
   update_time TEXT    NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
-CREATE INDEX IF NOT EXISTS leaf_alloc_byte_order ON leaf_alloc (biz_tag COLLATE BINARY);
 
 CREATE TABLE IF NOT EXISTS frond_tag (
   biz_tag      TEXT    NOT NULL PRIMARY KEY,

@@ -44,9 +44,7 @@ type server struct {
 
 // dialect is the SQL that differs between databases.
 type dialect struct {
-	// nameBytes is biz_tag of Leaf's table in a form that compares byte by byte.
-	nameBytes string
-	// nameText is the same in a form that compares with any text.
+	// nameText and descriptionText are those columns in a form that compares with any text.
 	nameText        string
 	descriptionText string
 	// digest changes when a table's set of names does.

@@ -79,6 +79,9 @@ func (p *Postgres) program(name string, args ...string) *exec.Cmd {
 	return unprivileged(p.home, exec.Command(filepath.Join(p.tree, "bin", name), args...))
 }
 
+// Psql is the path of the server's own client.
+func (p *Postgres) Psql() string { return filepath.Join(p.tree, "bin/psql") }
+
 func (p *Postgres) initialize(connection string, options ...string) {
 	p.bed.owner.Helper()
 	p.bed.run(p.program("initdb", "--pgdata=data", "--username=postgres", "--encoding=UTF8", "--locale=C.UTF-8", "--wal-segsize=1", "--no-sync"))

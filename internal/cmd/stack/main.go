@@ -1,4 +1,4 @@
-// Command stack runs MySQL, etcd and two Frond nodes on loopback, for trying
+// Command stack runs a database, etcd and two Frond nodes on loopback, for trying
 // things by hand. Their data goes when it ends.
 package main
 
@@ -16,15 +16,26 @@ import (
 
 func main() {
 	ha := pflag.Bool("ha", false, "run a primary, two semi-synchronous replicas and three etcd members")
+	postgres := pflag.Bool("postgres", false, "run PostgreSQL in place of MySQL; with --ha, a primary and a streaming standby")
+	noEtcd := pflag.Bool("no-etcd", false, "run no etcd, and keep worker slots in the database")
 	port := pflag.Int("port", 8080, "port of the first node; the second takes the next")
 	pflag.Usage = func() {
-		fmt.Fprint(os.Stderr, "Usage: scripts/stack [--ha] [--port N]\n\n")
+		fmt.Fprint(os.Stderr, "Usage: scripts/stack [--ha] [--postgres] [--no-etcd] [--port N]\n\n")
 		pflag.PrintDefaults()
 	}
 	pflag.Parse()
 	testbed.Main(func(bed *testbed.Bed) int {
 		fmt.Println("Starting servers and building Frond…")
-		s := startStores(bed, *ha)
+		start := startMySQL
+		if *postgres {
+			start = startPostgres
+		}
+		s := start(bed, *ha)
+		if *noEtcd {
+			s.env = s.env.With(testbed.Env{"FROND_SNOWFLAKE_REGISTRY": "database"})
+		} else {
+			s.startEtcd(bed, *ha)
+		}
 		if err := s.startNodes(bed, *port); err != nil {
 			fmt.Fprintln(os.Stderr, "stack:", err)
 			return 1
@@ -35,33 +46,53 @@ func main() {
 }
 
 type stack struct {
-	servers []*testbed.MySQL
-	// replicaSet is nil with a single server.
-	replicaSet *testbed.ReplicaSet
-	etcd       *testbed.Etcd
-	database   testbed.Database
-	nodes      []*testbed.Node
+	// product names the database, and servers[0] is its primary.
+	product  string
+	servers  []*testbed.Process
+	members  []*testbed.Process // of etcd
+	database testbed.Database
+	env      testbed.Env
+	// failover is the commands that cause one, if there is a replica.
+	failover string
+	nodes    []*testbed.Node
 }
 
-func startStores(bed *testbed.Bed, ha bool) *stack {
-	s := &stack{}
-	if ha {
-		s.replicaSet = bed.StartReplicaSet()
-		s.servers = s.replicaSet.Servers
-	} else {
-		s.servers = []*testbed.MySQL{bed.StartMySQL()}
+func startMySQL(bed *testbed.Bed, ha bool) *stack {
+	if !ha {
+		server := bed.StartMySQL()
+		return &stack{product: "mysql", servers: []*testbed.Process{server.Process}, database: bed.NewDatabase(server)}
 	}
-	s.etcd = bed.StartEtcd(testbed.EtcdSpec{Members: len(s.servers)})
-	s.database = bed.NewDatabase(s.servers[0])
+	set := bed.StartReplicaSet()
+	s := &stack{product: "mysql", database: bed.NewDatabase(set.Primary), env: set.Env()}
+	for _, server := range set.Servers {
+		s.servers = append(s.servers, server.Process)
+	}
+	s.failover = fmt.Sprintf("kill -9 %d\n  scripts/promote %s", set.Primary.PID(), strings.Join(set.Addrs(), " "))
 	return s
 }
 
-func (s *stack) startNodes(bed *testbed.Bed, port int) error {
-	binary := bed.BuildFrond()
-	env := s.database.Env().With(s.etcd.NewPrefix().Env())
-	if s.replicaSet != nil {
-		env = env.With(s.replicaSet.Env())
+func startPostgres(bed *testbed.Bed, ha bool) *stack {
+	primary := bed.StartPostgres()
+	s := &stack{product: "postgres", servers: []*testbed.Process{primary.Process}, database: bed.NewDatabase(primary)}
+	if ha {
+		standby := primary.StartStandby()
+		s.servers, s.database = append(s.servers, standby.Process), s.database.Via(primary.Addr+","+standby.Addr)
+		s.failover = fmt.Sprintf("kill -QUIT %d\n  %s postgres://postgres@%s -c 'SELECT pg_promote()'", primary.PID(), standby.Psql(), standby.Addr)
 	}
+	return s
+}
+
+func (s *stack) startEtcd(bed *testbed.Bed, ha bool) {
+	spec := testbed.EtcdSpec{Members: 1}
+	if ha {
+		spec.Members = 3
+	}
+	etcd := bed.StartEtcd(spec)
+	s.members, s.env = etcd.Members, s.env.With(etcd.NewPrefix().Env())
+}
+
+func (s *stack) startNodes(bed *testbed.Bed, port int) error {
+	binary, env := bed.BuildFrond(), s.env.With(s.database.Env())
 	for i, name := range []string{"a", "b"} {
 		// Whatever holds the port would otherwise be taken for this node.
 		probe, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port+i))
@@ -87,19 +118,19 @@ func (s *stack) describe() {
 	for _, node := range s.nodes {
 		row("frond", node.Process)
 	}
-	row("mysql primary", s.servers[0].Process)
+	row(s.product+" primary", s.servers[0])
 	for _, replica := range s.servers[1:] {
-		row("mysql replica", replica.Process)
+		row(s.product+" replica", replica)
 	}
-	for _, member := range s.etcd.Members {
+	for _, member := range s.members {
 		row("etcd", member)
 	}
 	table.Flush()
 
 	fmt.Printf("\n  curl %s/api/segment/get/demo\n  curl %s/api/snowflake/get/demo\n\n", s.nodes[0].URL, s.nodes[1].URL)
 	fmt.Printf("Console: %s/console/ with the token %s\nDSN: %s\n", s.nodes[0].URL, testbed.AdminToken, s.database.DSN())
-	if s.replicaSet != nil {
-		fmt.Printf("\nTo fail over:\n\n  kill -9 %d\n  scripts/promote %s\n", s.servers[0].PID(), strings.Join(s.replicaSet.Addrs(), " "))
+	if s.failover != "" {
+		fmt.Printf("\nTo fail over:\n\n  %s\n", s.failover)
 	}
 	fmt.Println("\nCtrl-C stops everything and deletes the data.")
 }
