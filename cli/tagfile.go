@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -74,13 +77,16 @@ func readTagFile(in io.Reader) (*tagFile, error) {
 	if len(data) > largestTagFile {
 		return nil, fmt.Errorf("it is larger than %d MiB; split it", largestTagFile>>20)
 	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data); err != nil {
+		return nil, fmt.Errorf("line %d is not UTF-8; save the file as that", 1+bytes.Count(data, []byte("\n")))
+	}
 	f, lists := &tagFile{}, 0
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("%s; it must be YAML in UTF-8, indented with spaces, with quotes around text that starts with { or holds \": \"", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s; it must be YAML, with plain spaces and no tabs, and quotes around text that starts with { or holds \": \"", strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		if list := f.listIn(document.Content[0]); list != nil {
 			lists++

@@ -51,7 +51,7 @@ func TestMistakeInATagFileIsNamedWithItsLine(t *testing.T) {
 		"- biz_tag: a\n\n- biz_tag: A":       `line 3: tag "A" comes twice, first as "a" on line 1`,
 		"- format:\n    template: {N}":       `line 2: "format.template" must be one value`,
 		"- biz_tag: a\n\tstep: 1":            "line 2",
-		"- biz_tag: a\n  step: 1\n- b: \xe9": "UTF-8",
+		"- biz_tag: a\n  step: 1\n- b: \xe9": "line 3 is not UTF-8",
 
 		"\n- description: " + strings.Repeat("a", largestEntry): "line 2: the tag takes more than",
 	} {

@@ -142,8 +142,8 @@ func useCluster(c *checker, bed *testbed.Bed, binary string) {
 		"FROND_SNOWFLAKE_BUSINESS":      "order=1",
 	})
 	start := func(envs ...testbed.Env) caller { return c.admin(bed.StartNode(binary, envs...)) }
-	whole, segmentOnly, snowflakeOnly := start(database, slots), start(database), start(slots)
-	for _, each := range []caller{whole, segmentOnly, snowflakeOnly} {
+	whole, segmentOnly, snowflakeOnly := start(database, slots), start(bed.NewDatabase(mysql).Env()), start(etcd.NewPrefix().Env())
+	for _, each := range []caller{whole, segmentOnly, snowflakeOnly, start(database, slots)} {
 		each.node.WaitReady()
 	}
 	require.Eventually(c.t, func() bool {
