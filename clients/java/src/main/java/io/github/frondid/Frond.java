@@ -1,13 +1,14 @@
 package io.github.frondid;
 
+import java.net.MalformedURLException;
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.net.URL;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
-import java.util.Locale;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import javax.net.ssl.SSLContext;
@@ -143,15 +144,13 @@ public final class Frond implements AutoCloseable {
 
         private static String base(String address) {
             try {
-                URI uri = new URI(address.contains("://") ? address : "http://" + address);
-                String scheme = String.valueOf(uri.getScheme()).toLowerCase(Locale.ROOT);
-                // URI finds no host in a name with an underscore, as Compose's services have.
-                String authority = String.valueOf(uri.getRawAuthority());
-                if (scheme.matches("https?") && uri.getRawAuthority() != null && authority.matches("([^:@]+|\\[.+])(:\\d{1,5})?")
-                        && uri.getRawQuery() == null && uri.getRawFragment() == null) {
-                    return scheme + "://" + authority + uri.getRawPath().replaceAll("/+$", "");
+                // URL, because URI finds no host in a name with an underscore, as containers have.
+                URL url = new URI(address.contains("://") ? address : "http://" + address).toURL();
+                if (url.getProtocol().matches("https?") && !url.getHost().isEmpty() && url.getPort() <= 65535
+                        && url.getUserInfo() == null && url.getQuery() == null && url.getRef() == null) {
+                    return url.toString().replaceAll("/+$", "");
                 }
-            } catch (URISyntaxException malformed) {
+            } catch (URISyntaxException | MalformedURLException | IllegalArgumentException malformed) {
                 // Refused below.
             }
             throw new IllegalArgumentException("the node " + Text.quote(address) + " must be host:port, or an http:// or https:// address");

@@ -219,7 +219,7 @@ class FrondTest {
 
     @Test
     void badOptionsAreRefused() {
-        for (String address : new String[] {"", "ftp://a", "http://", "a:port", "http://a?x", "a b", "http://user:secret@a"}) {
+        for (String address : new String[] {"", "ftp://a", "http://", "a:port", "a:80800", "http://a?x", "a b", "http://user:secret@a"}) {
             assertThrows(IllegalArgumentException.class, () -> Frond.builder().nodes(address).build(), address);
         }
         Frond.builder().nodes(" HTTP://frond_1:8080/ ", "[::1]:8080", "https://ids.example/frond").build().close();
