@@ -10,6 +10,7 @@ import (
 
 	"github.com/frond-id/frond/service/catalog"
 	"github.com/frond-id/frond/service/node"
+	"github.com/frond-id/frond/service/snowflake"
 	"github.com/frond-id/frond/service/status"
 )
 
@@ -101,6 +102,8 @@ func (s series) snowflakes(node *node.Node, report status.Report) {
 	if report.Standalone {
 		return
 	}
+	confirmed := worker.Source == snowflake.FromEtcd || worker.Source == snowflake.FromDatabase
+	s.gauge("frond_slot_confirmed", "Whether the store of worker slots has just confirmed this node's.", bit(confirmed), nil)
 	s.gauge("frond_ceiling_seconds_left", "How long snowflake IDs would last without the store of worker slots.", seconds(max(worker.CeilingMs-nowMs-worker.AheadMs, 0)), nil)
 	if report.Etcd == nil || report.Etcd.Err == nil { // a database that is down fails at once
 		if _, free, err := node.Holder.Workers(context.Background()); err == nil {

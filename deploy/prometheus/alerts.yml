@@ -36,10 +36,26 @@ groups:
           summary: "One {{ $labels.kind }} request in a hundred takes over {{ $value | humanizeDuration }} on {{ $labels.instance }}."
           runbook: docs/runbook.md#frondrequestsslow
 
+      - alert: FrondClusterMismatch
+        expr: frond_cluster_mismatch == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} issues no IDs, because its stores are not one cluster."
+          runbook: docs/runbook.md#frondclustermismatch
+
+      - alert: FrondConnectionsHigh
+        expr: frond_connections / frond_connections_limit > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of the connections that it can take."
+          runbook: docs/runbook.md#frondconnectionshigh
+
   - name: frond-segment
     rules:
       - alert: FrondDatabaseDown
-        expr: frond_store_up{store=~"mysql|sqlite"} == 0
+        expr: frond_store_up{store=~"mysql|postgres|sqlite"} == 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -51,7 +67,7 @@ groups:
         expr: |
           frond_buffer_seconds_left < 300
           and on (job, instance) (
-            frond_store_up{store=~"mysql|sqlite"} == 0
+            frond_store_up{store=~"mysql|postgres|sqlite"} == 0
             or rate(frond_fetch_duration_seconds_count{result="error"}[1m]) > 0
           )
         for: 90s
@@ -63,7 +79,7 @@ groups:
       - alert: FrondFetchesFailing
         expr: |
           rate(frond_fetch_duration_seconds_count{result="error"}[1m]) > 0
-          and on (job, instance) frond_store_up{store=~"mysql|sqlite"} == 1
+          and on (job, instance) frond_store_up{store=~"mysql|postgres|sqlite"} == 1
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -85,8 +101,19 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} sees {{ $value }} writable MySQL hosts."
+          summary: "{{ $labels.instance }} sees {{ $value }} writable database hosts."
           runbook: docs/runbook.md#frondseveralprimaries
+
+      # Little headroom is harmless while etcd moves the ceiling on.
+      - alert: FrondHeadroomLow
+        expr: |
+          frond_headroom_seconds_left < 3600
+          and on (job, instance) frond_store_up{store="etcd"} == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "Without etcd, tag {{ $labels.tag }} stops on {{ $labels.instance }} in {{ $value | humanizeDuration }}."
+          runbook: docs/runbook.md#frondheadroomlow
 
       - alert: FrondMarksUnpublished
         expr: frond_marks_unpublished == 1
@@ -121,15 +148,31 @@ groups:
           summary: "{{ $labels.instance }} cannot reach etcd."
           runbook: docs/runbook.md#frondetcddown
 
-      # The ceiling of a young node is near by design, and moves on while etcd answers.
+      - alert: FrondEtcdFilling
+        expr: max without (instance) (frond_etcd_quota_used_ratio) > 0.8
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "etcd has used {{ $value | humanizePercentage }} of its quota, and takes no writes at 100%."
+          runbook: docs/runbook.md#frondetcdfilling
+
+      - alert: FrondEtcdUncompacted
+        expr: max without (instance) (frond_etcd_uncompacted) == 1
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: etcd has never been compacted, and will fill up.
+          runbook: docs/runbook.md#frondetcduncompacted
+
+      # The ceiling of a young node is near by design, and moves on while its slot is renewed.
       - alert: FrondCeilingNear
         expr: |
           frond_ceiling_seconds_left < 1800
-          and on (job, instance) frond_store_up{store="etcd"} == 0
+          unless on (job, instance) frond_slot_confirmed == 1
         for: 30s
         labels: {severity: critical}
         annotations:
-          summary: "Without etcd, {{ $labels.instance }} stops issuing snowflake IDs in {{ $value | humanizeDuration }}."
+          summary: "{{ $labels.instance }} cannot renew its worker slot, and stops issuing snowflake IDs in {{ $value | humanizeDuration }}."
           runbook: docs/runbook.md#frondceilingnear
 
       - alert: FrondSnowflakeNotServing
@@ -154,6 +197,14 @@ groups:
         annotations:
           summary: "The clock of {{ $labels.instance }} has jumped."
           runbook: docs/runbook.md#frondclockstepped
+
+      - alert: FrondClockSkewed
+        expr: abs(frond_clock_skew_seconds) > 5 or frond_clock_leap_seconds > 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} from the cluster's."
+          runbook: docs/runbook.md#frondclockskewed
 
       - alert: FrondAheadOfClock
         expr: frond_clock_ahead_seconds > 5

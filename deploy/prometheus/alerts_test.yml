@@ -13,6 +13,8 @@ tests:
       - {series: 'frond_store_up{job="frond",instance="a",store="etcd"}', values: 1x80}
       - {series: 'frond_buffer_seconds_left{job="frond",instance="a",tag="order"}', values: 20x80}
       - {series: 'frond_ceiling_seconds_left{job="frond",instance="a"}', values: 60x80}
+      - {series: 'frond_slot_confirmed{job="frond",instance="a"}', values: 1x80}
+      - {series: 'frond_headroom_seconds_left{job="frond",instance="a",tag="order"}', values: 60x80}
       - {series: 'frond_errors_total{job="frond",instance="a",code="unknown_tag"}', values: 0+50x80}
       - {series: 'frond_mysql_writable_hosts{job="frond",instance="a"}', values: 1x80}
       - {series: 'frond_free_slots{job="frond",instance="a"}', values: 1000x80}
@@ -238,3 +240,50 @@ tests:
         eval_time: 12m
         exp_samples:
           - {labels: '{alertname="FrondLayoutEnding"}', value: 1}
+
+  - name: a tag's headroom runs low while etcd is down
+    interval: 15s
+    input_series:
+      - {series: 'frond_ready{job="frond",instance="a"}', values: 1x80}
+      - {series: 'frond_store_up{job="frond",instance="a",store="etcd"}', values: 0x80}
+      - {series: 'frond_headroom_seconds_left{job="frond",instance="a",tag="order"}', values: 3900-15x80}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{alertname="FrondEtcdDown"}', value: 1}
+      - expr: *firing
+        eval_time: 7m
+        exp_samples:
+          - {labels: '{alertname="FrondEtcdDown"}', value: 1}
+          - {labels: '{alertname="FrondHeadroomLow"}', value: 1}
+
+  - name: etcd is never compacted, and then nearly full
+    interval: 1m
+    input_series:
+      - {series: 'frond_ready{job="frond",instance="a"}', values: 1x200}
+      - {series: 'frond_etcd_uncompacted{job="frond",instance="a"}', values: 1x200}
+      - {series: 'frond_etcd_quota_used_ratio{job="frond",instance="a"}', values: 0+0.005x200}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 100m, exp_samples: []}
+      - expr: *firing
+        eval_time: 180m
+        exp_samples:
+          - {labels: '{alertname="FrondEtcdUncompacted"}', value: 1}
+          - {labels: '{alertname="FrondEtcdFilling"}', value: 1}
+
+  - name: one node has the wrong stores, one a wrong clock and one too many callers
+    interval: 15s
+    input_series:
+      - {series: 'frond_ready{job="frond",instance="a"}', values: 1x80}
+      - {series: 'frond_cluster_mismatch{job="frond",instance="a"}', values: 1x80}
+      - {series: 'frond_clock_skew_seconds{job="frond",instance="b"}', values: -30x80}
+      - {series: 'frond_connections{job="frond",instance="c"}', values: 95x80}
+      - {series: 'frond_connections_limit{job="frond",instance="c"}', values: 100x80}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="FrondClusterMismatch"}', value: 1}
+          - {labels: '{alertname="FrondClockSkewed"}', value: 1}
+          - {labels: '{alertname="FrondConnectionsHigh"}', value: 1}

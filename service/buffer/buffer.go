@@ -167,7 +167,7 @@ func (b *Buffer) lock() {
 // unlock starts the fetch that is due and opens a new window.
 func (b *Buffer) unlock() {
 	defer b.mu.Unlock()
-	if !b.fetches.running && (len(b.waiters) > 0 || b.aheadDue() && b.refusal(1) == nil) {
+	if !b.fetches.running && (len(b.waiters) > 0 || b.aheadDue() && b.worthAskingAhead()) {
 		b.fetches.running = true
 		go b.fetch()
 	}

@@ -65,6 +65,12 @@ func (b *Buffer) refusal(count int64) error {
 	return nil
 }
 
+// worthAskingAhead is false just after an answer that another would repeat.
+func (b *Buffer) worthAskingAhead() bool {
+	f := &b.fetches
+	return b.closed == nil && (f.latest.Len() > 0 && f.latest.Room > 0 || time.Since(f.answeredAt) >= answerLife)
+}
+
 // fetchDue reports whether callers wait, or the next range is to be fetched ahead.
 func (b *Buffer) fetchDue() bool { return len(b.waiters) > 0 || b.aheadDue() }
 

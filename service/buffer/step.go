@@ -45,7 +45,8 @@ func (d Demand) Size(limits Limits, room int64) int64 {
 	if d.exact || need == 0 && !d.ahead {
 		return need
 	}
-	return min(max(need, min(max(d.want, limits.Least), limits.Most, limits.MostHeld-d.held+need), 1), room)
+	ahead := min(max(d.want, limits.Least), max(limits.Most, 1), max(limits.MostHeld, 1)-d.held+need)
+	return min(max(need, ahead), room)
 }
 
 // nextStep sizes a range, given the size of the last one and how many IDs were

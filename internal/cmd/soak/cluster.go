@@ -20,8 +20,8 @@ type cluster struct {
 	mysqlLock sync.Mutex
 	mysql     *testbed.ReplicaSet
 
-	// etcdLock is held by faults that keep a node from etcd, and also by faults
-	// that lose commits: no design survives the two at once.
+	// etcdLock is held by faults that keep a node from etcd, and also by a restore
+	// of the database in place, which only etcd can tell.
 	etcdLock sync.Mutex
 	etcd     *testbed.Etcd
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,16 +16,19 @@ const (
 	longestFault = 12 * time.Second
 	// rest comes after each fault, so that with one breaker faults stay apart.
 	rest = 3 * time.Second
+	// healTime is how long nodes get to bring a restored store into step.
+	healTime = 8 * time.Second
 )
 
 // fault breaks something for a span, and returns once it is mended.
 type fault struct {
 	name string
-	// locks are taken in this order: etcd's before MySQL's.
+	// locks are taken in this order: etcd's, MySQL's, then each node's.
 	locks []*sync.Mutex
-	// losesCommits faults wait until every range is fenced.
-	losesCommits bool
-	inflict      func(span time.Duration)
+	// restores wait until etcd knows of every range: the guarantees end where one
+	// store goes back while the other is behind.
+	restores bool
+	inflict  func(span time.Duration)
 }
 
 // breaker inflicts one fault after another.
@@ -56,7 +60,7 @@ func (b *breaker) inflict(ctx context.Context, f fault, span time.Duration) erro
 		return nil
 	default:
 	}
-	if f.losesCommits {
+	if f.restores {
 		if err := b.awaitFenced(); err != nil {
 			return err
 		}
@@ -70,6 +74,10 @@ func (b *breaker) inflict(ctx context.Context, f fault, span time.Duration) erro
 func (c *cluster) faults(n *node) []fault {
 	process, toMySQL := []*sync.Mutex{&n.processLock}, []*sync.Mutex{&n.toMySQLLock}
 	etcd, mysql, both := []*sync.Mutex{&c.etcdLock}, []*sync.Mutex{&c.mysqlLock}, []*sync.Mutex{&c.etcdLock, &c.mysqlLock}
+	everything := slices.Clone(both)
+	for _, other := range c.nodes {
+		everything = append(everything, &other.toMySQLLock, &other.processLock)
+	}
 	return []fault{
 		{"kill node " + n.name, process, false, between(n.Kill, n.Start)},
 		{"stop node " + n.name, process, false, between(func() { n.Stop() }, n.Start)},
@@ -82,9 +90,11 @@ func (c *cluster) faults(n *node) []fault {
 		{"freeze all of etcd", etcd, false, between(c.etcd.Freeze, c.etcd.Thaw)},
 		{"freeze the primary", mysql, false, c.freezePrimary},
 		{"fail over", mysql, false, c.failOver},
-		{"fail over, losing commits", both, true, c.failOverLosingCommits},
-		{"fail over, losing commits and then etcd", both, true, c.failOverLosingCommitsAndEtcd},
-		{"rewind max_id", both, true, c.rewind},
+		{"fail over, losing commits", mysql, false, c.failOverLosingCommits},
+		{"fail over, losing commits and then etcd", both, false, c.failOverLosingCommitsAndEtcd},
+		{"leave node " + n.name + " with the old primary, and no etcd", everything, false, func(span time.Duration) { c.partition(n, span) }},
+		{"restore the database in place", both, true, c.restoreDatabase},
+		{"restore etcd from a snapshot", everything, true, c.restoreEtcd},
 	}
 }
 
@@ -128,8 +138,6 @@ func (c *cluster) failOverLosingCommits(span time.Duration) {
 	c.replacePrimary(func() {})
 }
 
-// failOverLosingCommitsAndEtcd is survivable because the lost ranges were fenced
-// before etcd went.
 func (c *cluster) failOverLosingCommitsAndEtcd(span time.Duration) {
 	c.mysql.StopReplication()
 	time.Sleep(span / 2)
@@ -146,11 +154,40 @@ func (c *cluster) replacePrimary(whileDown func()) {
 	c.mysql.Rebuild(old)
 }
 
-// rewind sets every row of leaf_alloc back. A row that no node has fetched from
-// by the end is put right, or the next etcd outage would overlap its rewind.
-func (c *cluster) rewind(span time.Duration) {
-	db := c.database.On(c.mysql.Primary)
-	db.Exec("UPDATE leaf_alloc SET description = max_id, max_id = max_id DIV 2 + 1")
+// partition cuts n and the primary off from the rest, which promote a replica.
+// Both sides serve until the old primary is killed and rebuilt.
+func (c *cluster) partition(n *node, span time.Duration) {
+	old := slices.Index(c.mysql.Servers, c.mysql.Primary)
+	severed := slices.Clone(n.toEtcd)
+	for _, other := range c.nodes {
+		for server, link := range other.toMySQL {
+			if (other == n) != (server == old) {
+				severed = append(severed, link)
+			}
+		}
+	}
+	c.mysql.StopReplication()
+	severed.each((*testbed.Link).Cut)
+	former := c.mysql.Split()
 	time.Sleep(span)
-	db.Exec("UPDATE leaf_alloc SET max_id = GREATEST(max_id, CAST(description AS SIGNED))")
+	former.Kill()
+	severed.each((*testbed.Link).Heal)
+	c.mysql.Rebuild(former)
+}
+
+// restoreDatabase sets the counters and their copies back to where they were a span before.
+func (c *cluster) restoreDatabase(span time.Duration) {
+	db := c.database.On(c.mysql.Primary)
+	db.Exec("DROP TABLE IF EXISTS old_leaf, old_tag, old_fence; CREATE TABLE old_leaf LIKE leaf_alloc; CREATE TABLE old_tag LIKE frond_tag; CREATE TABLE old_fence LIKE frond_fence")
+	db.Exec("INSERT INTO old_fence SELECT * FROM frond_fence; INSERT INTO old_leaf SELECT * FROM leaf_alloc; INSERT INTO old_tag SELECT * FROM frond_tag")
+	time.Sleep(span)
+	db.Exec("START TRANSACTION; REPLACE INTO leaf_alloc SELECT * FROM old_leaf; REPLACE INTO frond_tag SELECT * FROM old_tag; REPLACE INTO frond_fence SELECT * FROM old_fence; COMMIT")
+	time.Sleep(healTime)
+}
+
+func (c *cluster) restoreEtcd(span time.Duration) {
+	snapshot := c.etcd.Snapshot()
+	time.Sleep(span)
+	c.etcd.Restore(snapshot)
+	time.Sleep(healTime)
 }
