@@ -16,13 +16,15 @@ import (
 )
 
 type statusAnswer struct {
-	Node      string `json:"node"`
-	Version   string `json:"version"`
-	Access    string `json:"access"`
-	Time      string `json:"time"`
-	StartedAt string `json:"started_at"`
-	Ready     bool   `json:"ready"`
-	Draining  bool   `json:"draining"`
+	Node          string      `json:"node"`
+	Version       string      `json:"version"`
+	Access        string      `json:"access"`
+	Token         tokenStatus `json:"token"`
+	GetNeedsToken bool        `json:"get_needs_token"`
+	Time          string      `json:"time"`
+	StartedAt     string      `json:"started_at"`
+	Ready         bool        `json:"ready"`
+	Draining      bool        `json:"draining"`
 	// NotReady says why Ready is false.
 	NotReady   string         `json:"not_ready,omitempty"`
 	Standalone bool           `json:"standalone"`
@@ -42,6 +44,11 @@ type statusAnswer struct {
 	} `json:"clock"`
 	Issued issuedStatus `json:"issued"`
 	Tags   []tagStatus  `json:"tags"`
+}
+
+type tokenStatus struct {
+	Name string   `json:"name"`
+	Tags []string `json:"tags,omitempty"`
 }
 
 type clusterStatus struct {
@@ -98,6 +105,7 @@ type issuedStatus struct {
 type tagStatus struct {
 	Name               string        `json:"biz_tag"`
 	Kind               string        `json:"kind"`
+	Strict             bool          `json:"strict,omitzero"`
 	Issued             int64         `json:"issued,string"`
 	Rate               float64       `json:"rate"`
 	Buffered           int64         `json:"buffered,string"`
@@ -129,6 +137,10 @@ func (a *API) showStatus(c *gin.Context) error {
 		},
 		Issued: issuedStatus{m.Segment.Issued(), m.Lease.Issued(), m.Snowflake.Issued(), m.UUID.Issued()},
 		Tags:   []tagStatus{},
+	}
+	answer.Token.Name, answer.GetNeedsToken = caller.Name, !a.Keyring.Anonymous().Can(access.Get)
+	if !caller.SeesAll() {
+		answer.Token.Tags = caller.Patterns()
 	}
 	if caller.Can(access.Manage) {
 		answer.Access = "admin"
@@ -188,7 +200,7 @@ func tagStatuses(report status.Report, usages []catalog.Usage, names []string) [
 	for i := range statuses {
 		u := usages[i]
 		statuses[i] = tagStatus{
-			Name: u.Name, Kind: u.Kind, Issued: u.Issued, Rate: u.Rate, Buffered: u.Buffered, SecondsLeft: u.SecondsLeft,
+			Name: u.Name, Kind: u.Kind, Strict: u.Strict, Issued: u.Issued, Rate: u.Rate, Buffered: u.Buffered, SecondsLeft: u.SecondsLeft,
 			SpaceUsed: u.SpaceUsed, Period: u.Date, Error: problem.Detail(u.Err),
 		}
 		if report.Etcd != nil {

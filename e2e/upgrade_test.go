@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -65,14 +66,12 @@ func TestD15NodesOfTheReleaseAreReplacedOneAtATimeUnderLoad(t *testing.T) {
 					workers = append(workers, s.worker(node))
 				}
 			}
-			var traffic []*load
-			for _, path := range paths {
-				traffic = append(traffic, s.startCallers(count, func(i int) outcome {
-					r.out[i].RLock()
-					defer r.out[i].RUnlock()
-					return s.ask(r.nodes[i].Client, path, loadCount)
-				}))
-			}
+			turns := make([]atomic.Int64, count)
+			traffic := s.startCallers(count, func(i int) outcome {
+				r.out[i].RLock()
+				defer r.out[i].RUnlock()
+				return s.ask(r.nodes[i].Client, paths[int(turns[i].Add(1))%len(paths)], 3*loadCount)
+			})
 			var secret, decoded string
 			if tags {
 				secret = "/api/admin/tags/secret/decode/" + fmt.Sprint(s.ask(r.nodes[0].Client, segment("secret"), 1).ids[0])
@@ -80,17 +79,14 @@ func TestD15NodesOfTheReleaseAreReplacedOneAtATimeUnderLoad(t *testing.T) {
 			}
 
 			for i := range r.nodes {
-				for _, l := range traffic {
-					l.awaitProgress()
-				}
+				traffic.awaitProgress()
+				traffic.awaitProgress()
 				r.out[i].Lock()
 				require.Zero(t, r.nodes[i].Stop())
 				r.nodes[i] = s.upgrade(r.nodes[i])
 				r.out[i].Unlock()
 			}
-			for _, l := range traffic {
-				l.requireNoFailure()
-			}
+			traffic.requireNoFailure()
 			for i, worker := range workers {
 				require.Equal(t, worker, s.worker(r.nodes[i]))
 				require.Zero(t, s.metric(r.nodes[i], "frond_cluster_mismatch"))

@@ -47,6 +47,7 @@ func (u *usage) rate() float64 {
 // Usage is the state of a tag in use on this node.
 type Usage struct {
 	Name, Kind string
+	Strict     bool
 	// Date is the current period of a dated, buffered tag.
 	Date   string
 	Issued int64
@@ -106,7 +107,7 @@ func (e *entry) report() Usage {
 	t := e.tag.Load()
 	current := e.periods()[0]
 	stats := current.buffer.Stats()
-	u := Usage{Name: t.Name, Kind: t.Label(), Buffered: stats.Left, Held: stats.Held, Err: stats.Err, period: current.id, last: stats.Last.Range}
+	u := Usage{Name: t.Name, Kind: t.Label(), Strict: t.Strict, Buffered: stats.Left, Held: stats.Held, Err: stats.Err, period: current.id, last: stats.Last.Range}
 	total := tally{stats.Issued, stats.Asked}
 	if t.Strict {
 		u.period = format.Period(stats.Last.Date.Period)
