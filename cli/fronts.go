@@ -20,9 +20,9 @@ import (
 	"github.com/frond-id/frond/service/uuid"
 )
 
-// storeFiles is the file descriptors kept from callers, for the stores, the data
-// directory and the runtime.
-const storeFiles = 256
+// storeFiles returns how many file descriptors are kept from callers: enough for
+// four database hosts, beside etcd, the data directory and the runtime.
+func storeFiles(settings *config.Config) int64 { return 224 + 4*int64(settings.Connections) }
 
 // ports is where a node listens. redis is nil unless redis.listen is set.
 type ports struct{ http, redis net.Listener }
@@ -63,7 +63,7 @@ func startFronts(ctx context.Context, n *openedNode, p ports, live *reloader) fr
 		ids.Snowflakes = n.Holder.Generator
 	}
 	secure := live.serverTLS()
-	most, seldom := gate.Fit(n.settings.MaxConnections, secure != nil, storeFiles), &rate.Sometimes{Interval: time.Minute}
+	most, seldom := gate.Fit(n.settings.MaxConnections, secure != nil, storeFiles(n.settings)), &rate.Sometimes{Interval: time.Minute}
 	connections := gate.New(ctx, gate.Options{IdleTimeout: n.settings.IdleTimeout, Most: most, Full: func() {
 		seldom.Do(func() {
 			n.log.Warn("connections are at their limit, and further callers wait; add nodes, lower idle_timeout, or raise max_connections and ulimit -n", zap.Int64("limit", most))

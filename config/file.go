@@ -88,7 +88,7 @@ func (f *yamlFile) readKey(key, origin string, node *yaml.Node) error {
 	return nil
 }
 
-// flatten returns a value as the environment would spell it.
+// flatten returns a value as text, with a line for each item.
 func flatten(node *yaml.Node) (v value, ok bool) {
 	for i, item := range node.Content {
 		if item = cmp.Or(item.Alias, item); item.Kind != yaml.ScalarNode {
@@ -101,7 +101,7 @@ func flatten(node *yaml.Node) (v value, ok bool) {
 		}
 	}
 	if node.Tag != "!!null" {
-		v.text = node.Value + strings.Join(v.items, ",")
+		v.text = node.Value + strings.Join(v.items, "\n")
 	}
 	return v, true
 }

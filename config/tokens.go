@@ -59,7 +59,7 @@ func (c *Config) readTokens(file *yamlFile) error {
 func (c *Config) readToken(path string, node *yaml.Node) (token access.Token, err error) {
 	entry := newYAMLFile(path, []setting{
 		{key: "tokens.name", set: into(&token.Name, parseText)},
-		{key: "tokens.token", secret: true, list: true, set: into(&token.Secrets, listOf(parseToken))},
+		{key: "tokens.token", secret: true, list: true, set: into(&token.Secrets, parseTokenLines)},
 		{key: "tokens.tags", list: true, set: into(&token.Tags, listOf(parseText))},
 		{key: "tokens.can", list: true, fallback: "get", set: into(&token.Can, parseRights)},
 	})
@@ -74,6 +74,20 @@ func (c *Config) readToken(path string, node *yaml.Node) (token access.Token, er
 		token.Tags = items
 	}
 	return token, err
+}
+
+// parseTokenLines does not split at commas, where it would make a token that
+// holds one into two short ones.
+func parseTokenLines(text string) (secrets []string, err error) {
+	for line := range strings.Lines(text) {
+		if line, err = parseToken(strings.TrimSpace(line)); err != nil {
+			return nil, err
+		}
+		if line != "" && !slices.Contains(secrets, line) {
+			secrets = append(secrets, line)
+		}
+	}
+	return secrets, nil
 }
 
 func parseRights(text string) (rights access.Rights, err error) {

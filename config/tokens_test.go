@@ -18,13 +18,13 @@ tokens:
     tags: &shop ["shop.*", "a,b"]
     Can: [Get, manage]
   - {name: till, token: 0123, tags: *shop}
-  - {name: bank, token: x, tags: "a, b", can: lease}
+  - {name: bank, token: "x,y", tags: "a, b", can: lease}
 `))
 	require.NoError(t, err)
 	assert.Equal(t, []access.Token{
 		{Name: "shop", Secrets: []string{"old", "new"}, Can: access.Get | access.Manage, Tags: []string{"shop.*", "a,b"}},
 		{Name: "till", Secrets: []string{"0123"}, Can: access.Get, Tags: []string{"shop.*", "a,b"}},
-		{Name: "bank", Secrets: []string{"x"}, Can: access.Lease, Tags: []string{"a", "b"}},
+		{Name: "bank", Secrets: []string{"x,y"}, Can: access.Lease, Tags: []string{"a", "b"}},
 	}, c.Tokens)
 }
 

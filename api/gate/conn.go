@@ -47,7 +47,7 @@ func (c *Conn) Await() error {
 	if c.head == nil {
 		c.head = new([HeadBytes]byte)
 	}
-	c.hurried = false
+	c.between()
 	n, err := c.read(c.head[:])
 	if c.ahead = c.head[:n]; n > 0 {
 		return nil
@@ -95,7 +95,7 @@ func (c *Conn) read(p []byte) (int, error) {
 }
 
 func (c *Conn) Write(p []byte) (int, error) {
-	c.asked.Store(false)
+	c.between()
 	limit, round := writeTime, c.gate.round.Load()
 	if c.frugal {
 		defer c.gate.stalled.Add(-1)
@@ -108,6 +108,12 @@ func (c *Conn) Write(p []byte) (int, error) {
 		_ = c.SetWriteDeadline(time.Now().Add(limit)) // fails only once closed
 	}
 	return c.Conn.Write(p)
+}
+
+// between notes that no request is waiting for its answer.
+func (c *Conn) between() {
+	c.hurried = false
+	c.asked.Store(false)
 }
 
 // Close does nothing: the listener ends the connection once it has been served.

@@ -65,6 +65,18 @@ func (c *counters) Take(ctx context.Context, name string, count int64) (idtext.B
 	return &idtext.Decimal{Ranges: ranges}, err
 }
 
+func (c *counters) requestCount() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.requests
+}
+
+func (c *counters) lastOf(name string) int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.last[name]
+}
+
 type front struct {
 	*Server
 	tags *counters
@@ -127,7 +139,7 @@ func TestPipelinedCommandsForATagMakeOneRequest(t *testing.T) {
 	f := start(t, access.Tokens{})
 	replies := rest(t, f.send(t, strings.Repeat(encode("INCR", "a")+encode("INCRBY", "b", "1"), 100)+"QUIT\n"))
 	assert.True(t, strings.HasSuffix(replies, ":99 :199 :100 :200 +OK"), replies)
-	assert.Equal(t, 2, f.tags.requests)
+	assert.Equal(t, 2, f.tags.requestCount())
 }
 
 func TestCommandThatArrivesInPiecesHoldsUpNoEarlierAnswer(t *testing.T) {
@@ -175,7 +187,7 @@ func TestTokenOpensItsOwnTagsOnly(t *testing.T) {
 	f := start(t, teams("s"))
 	assert.Equal(t, "-NOAUTH -NOAUTH -NOAUTH -ERR -WRONGPASS -WRONGPASS -NOAUTH +OK -FORBIDDEN +OK :1 -UNKNOWN_TAG -UNKNOWN_TAG -UNKNOWN_TAG -WRONGPASS :2 +OK", rest(t, f.send(t,
 		"INCR a\nPING\nHELLO 3\nSET a 1\nAUTH x\nHELLO 3 AUTH default x\nFROND.UUID\nAUTH reader\nINCR a\nAUTH shop s\nINCR a\nINCR b\nINCRBY b 2\nFROND.NEXT b\nAUTH x\nINCR a\nQUIT\n")))
-	assert.EqualValues(t, 100, f.tags.last["b"])
+	assert.EqualValues(t, 100, f.tags.lastOf("b"))
 }
 
 func TestWithdrawnTokenEndsItsConnectionAndFailsNoCall(t *testing.T) {
@@ -197,8 +209,13 @@ func TestWithdrawnTokenEndsItsConnectionAndFailsNoCall(t *testing.T) {
 
 func TestShutdownAnswersWhatWasReadAndEndsIdleConnections(t *testing.T) {
 	f := start(t, access.Tokens{})
-	idle, busy := f.send(t, ""), f.send(t, "INCR held\nINCR a\n")
+	idle, busy := f.send(t, "PING\r\n"), f.send(t, "INCR held\nINCR a\n")
+	_, err := io.ReadFull(idle, make([]byte, len("+PONG\r\n")))
+	require.NoError(t, err)
+	_, err = io.WriteString(idle, "\r\n") // which gets no answer
+	require.NoError(t, err)
 	f.tags.hold <- struct{}{}
+	time.Sleep(100 * time.Millisecond)
 	stopped := make(chan error, 1)
 	go func() { stopped <- f.Shutdown(context.Background()) }()
 	assert.Empty(t, rest(t, idle))
@@ -216,11 +233,11 @@ func FuzzNoCommandPanicsOrPassesWithoutAToken(f *testing.F) {
 	f.Fuzz(func(t *testing.T, in string) {
 		turn := front.turns.New().(*turn)
 		turn.session, turn.to = &session{protocol: 2}, io.Discard
-		before := front.tags.requests
+		before := front.tags.requestCount()
 		turn.identify()
 		turn.executeAll([]byte(in))
 		turn.settle()
-		require.True(t, turn.token != nil || front.tags.requests == before)
-		require.EqualValues(t, 100, front.tags.last["b"])
+		require.True(t, turn.token != nil || front.tags.requestCount() == before)
+		require.EqualValues(t, 100, front.tags.lastOf("b"))
 	})
 }
