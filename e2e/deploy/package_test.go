@@ -65,7 +65,9 @@ func checkUnit(t *testing.T, unpacked string) {
 	// It exits with 0 after a warning, such as that of a misspelt key.
 	assert.NotContains(t, run(t, dir, nil, "systemd-analyze", "verify", "./frond.service"), "frond.service")
 
-	value := func(key string) string { return regexp.MustCompile(`(?m)^` + key + `=(.*)`).FindStringSubmatch(unit)[1] }
+	value := func(key string) string {
+		return regexp.MustCompile(`(?m)^` + key + `=(.*)`).FindStringSubmatch(unit)[1]
+	}
 	addr := bed.FreeAddr()
 	require.NoError(t, os.WriteFile(dir+"/frond.yaml", []byte("listen: "+addr), 0o600))
 	node := bed.NewProcess("unit", func(string) *exec.Cmd {
