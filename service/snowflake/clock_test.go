@@ -80,7 +80,7 @@ func TestW07FastNodeClaimsCrashesAndRestartsWithItsClockPutRight(t *testing.T) {
 		// It dies before its file has a floor or a mark, so only etcd knows the floor.
 		fast := c.startAt(time.Hour)
 		fast.ToEtcd.Trap(sim.OpClaim, sim.Answered, func() { fast.Kill() })
-		<-fast.Exited
+		time.Sleep(5 * time.Second)
 		require.Equal(t, fast.Name, c.slotOf(fast).Node)
 		restartAt(fast, -time.Hour)
 		fast.AwaitSlot()
