@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/frond-id/frond/internal/testbed"
@@ -415,4 +417,26 @@ func TestN05SlotsMoveWithTheClusterToEtcdAndBack(t *testing.T) {
 	}
 	first.Start()
 	s.requireKeepsSlot(first, 1023)
+}
+
+func TestF05FullEtcdFailsTheCheckAndShowsInTheStatusWhileSnowflakesGoOn(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	etcd := s.StartEtcd(testbed.EtcdSpec{Flags: []string{"--quota-backend-bytes=2000000"}})
+	node := s.useEtcd(etcd).startReady(1)[0]
+	status, output := s.prepare().Run("check")
+	require.Zero(t, status, output)
+	traffic := s.startLoad(snowflake, node)
+
+	s.eventually("etcd is full", func() bool {
+		_, err := etcd.Client.Put(t.Context(), "/filler", strings.Repeat("x", 500_000))
+		return errors.Is(err, rpctypes.ErrNoSpace)
+	})
+	status, output = s.prepare().Run("check")
+	require.Equal(t, 1, status, output)
+	require.Contains(t, output, "etcd is full")
+	s.eventually("the status says so", func() bool {
+		return strings.Contains(node.Call(http.MethodGet, "/api/admin/status", "").Body, "etcd is full")
+	})
+	traffic.requireNoFailure()
 }

@@ -29,8 +29,9 @@ func requireToday(t *testing.T, c *sim.Cluster, n *sim.Node) {
 		require.EqualValues(t, today, ids[14]/100_000_000, name)
 	}
 	for counter, record := range c.Database.Peaks() {
-		if counter.Period > 20_000_000+today {
-			require.Zero(t, record.Mark, "%+v has been used", counter)
+		require.LessOrEqual(t, counter.Period, format.Period(today+1))
+		if counter.Period > today { // it has its ceiling, and no range
+			require.EqualValues(t, 1, record.Mark, counter.Tag)
 		}
 	}
 }
