@@ -23,6 +23,7 @@ func suites() []suite {
 	return []suite{
 		{"single", (*bench).singles}, {"redis", (*bench).redis}, {"batch", (*bench).batches}, {"scale", (*bench).scale},
 		{"latency", (*bench).latency}, {"outage", (*bench).outage}, {"strict", (*bench).strict},
+		{"postgres", (*bench).postgres}, {"failover", (*bench).failover}, {"formats", (*bench).formats},
 		{"client", (*bench).client}, {"tags", (*bench).manyTags}, {"limits", (*bench).limits},
 	}
 }
@@ -50,7 +51,7 @@ func main() {
 		names = append(names, s.name)
 	}
 	b := &bench{}
-	pflag.IntVar(&b.rounds, "rounds", 5, "rounds to take the median of")
+	pflag.IntVar(&b.rounds, "rounds", 3, "rounds to take the median of")
 	seconds := pflag.Int("seconds", 1, "length of one measurement")
 	only := pflag.StringSlice("only", names, "suites to run")
 	pflag.StringVar(&b.binary, "binary", "", "measure this binary, not the working tree")
