@@ -105,6 +105,18 @@ func (a *Allocator) inherit(ctx context.Context) error {
 	if err := a.mend(ctx, a.Inheritance.Marks); err != nil {
 		return err
 	}
+	for batch := range slices.Chunk(a.Inheritance.Marks, mendBatch) {
+		rows, err := a.Peek(ctx, countersOf(batch))
+		if err != nil {
+			return err
+		}
+		for _, mark := range batch {
+			if _, exists := rows[mark.Counter]; !exists && mark.Period == 0 {
+				a.Log.Warn("this node has had IDs of a tag that the database lacks; if you add that tag, start it at this max_id or above",
+					zap.String("tag", mark.Tag), zap.Int64("max_id", mark.End))
+			}
+		}
+	}
 	if err := a.Inheritance.Drop(); err != nil {
 		return err
 	}
@@ -150,10 +162,6 @@ func (a *Allocator) behind(ctx context.Context, marks []Mark) (behind []Row, err
 	}
 	for i, mark := range marks {
 		row, exists := rows[mark.Counter]
-		if !exists && mark.Period == 0 {
-			a.Log.Warn("this node has had IDs of a tag that the database lacks; if the tag is added again, start it above them",
-				zap.String("tag", mark.Tag), zap.Int64("max_id", mark.End))
-		}
 		if !exists || row.Fingerprint() != mark.Fingerprint || row.Dated() && mark.Period == 0 {
 			continue
 		}
