@@ -22,6 +22,8 @@ const (
 	largestTagFile = 32 << 20
 	// largestEntry keeps any one tag within a request, and is far above a valid one.
 	largestEntry = 8 << 10
+	// mostFields bounds a mapping, whose keys the YAML library compares in pairs.
+	mostFields = 100
 )
 
 // entry is one tag of a file. Its values stay text, and the node checks them.
@@ -142,6 +144,10 @@ func (f *tagFile) fieldsOf(mapping *yaml.Node, what string) (fields []field) {
 	lines := map[string]int{}
 	for pair := range slices.Chunk(resolve(mapping).Content, 2) {
 		key := pair[0]
+		if len(lines) == mostFields {
+			f.refuse(key.Line, `%s has more than %d fields; tags go in a list under "tags"`, what, mostFields)
+			return nil
+		}
 		if first, repeated := lines[fieldName(key.Value)]; repeated {
 			f.refuse(key.Line, `%.60q is given twice, first on line %d; does a tag lack its "- "?`, key.Value, first)
 			return nil
@@ -196,6 +202,8 @@ func (f *tagFile) object(e *entry, mapping *yaml.Node, path string) json.RawMess
 			fields[field.name] = f.object(e, value, "format.")
 		case value.Kind != yaml.ScalarNode:
 			f.refuse(field.line, "%.60q must be one value; put text that starts with { or [ in quotes", name)
+		case len(value.Value) > largestEntry:
+			f.refuse(field.line, "%.60q takes more than %d KiB", name, largestEntry>>10)
 		case name == "biz_tag":
 			e.name, fields[field.name] = value.Value, encode(value.Value)
 		case value.ShortTag() == "!!int" && slices.Contains([]string{"max_id", "step", "max_step", "max_value", "format.start"}, name):

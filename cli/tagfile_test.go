@@ -53,7 +53,8 @@ func TestMistakeInATagFileIsNamedWithItsLine(t *testing.T) {
 		"- biz_tag: a\n\tstep: 1":            "line 2",
 		"- biz_tag: a\n  step: 1\n- b: \xe9": "line 3 is not UTF-8",
 
-		"\n- description: " + strings.Repeat("a", largestEntry): "line 2: the tag takes more than",
+		"\n- description: " + strings.Repeat("a", largestEntry+1): `line 2: "description" takes more than`,
+		"\n- description: " + strings.Repeat("a", largestEntry-5): "line 2: the tag takes more than",
 	} {
 		file, err := readTagFile(strings.NewReader(text))
 		if err == nil {
