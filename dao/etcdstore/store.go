@@ -85,9 +85,6 @@ func (s *Store) Close() (err error) {
 // request is one exchange with an endpoint.
 type request func(context.Context, *clientv3.Client) error
 
-// call makes a request that must not take effect twice.
-func (s *Store) call(ctx context.Context, r request) error { return s.note(ctx, s.try(ctx, r, false)) }
-
 // ask makes a request that may be repeated.
 func (s *Store) ask(ctx context.Context, r request) error { return s.note(ctx, s.try(ctx, r, true)) }
 

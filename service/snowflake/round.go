@@ -73,7 +73,7 @@ func (h *Holder) round(ctx context.Context, o *observation) (refusal, err error)
 	}
 	if h.observeSelf(o); o.held() {
 		o.entries = make([]Entry, 1)
-		o.entries[0], err = h.Registry.Read(ctx, o.Tenure.Slot)
+		o.entries[0], err = h.Registry.Read(ctx, o.Slot)
 	} else {
 		o.entries, err = h.Registry.List(ctx)
 	}
@@ -156,12 +156,12 @@ func (h *Holder) apply(ctx context.Context, o observation, w write) error {
 // openSpan starts issuing on the record's slot, above all that the node has issued.
 func (h *Holder) openSpan(o observation) {
 	h.state.joined = true
-	h.change(func() { h.Generator.open(o.Tenure.Slot, max(o.FloorMs, h.record.MarkMs)) })
+	h.change(func() { h.Generator.open(o.Slot, max(o.FloorMs, h.record.MarkMs)) })
 	h.tendTimeMark(false)
 	if !h.state.inContact {
-		h.Log.Warn("the registry has not confirmed the slot; using the worker file", zap.Int64("slot", o.Tenure.Slot), zap.String("until", FormatMs(o.CeilingMs)))
+		h.Log.Warn("the registry has not confirmed the slot; using the worker file", zap.Int64("slot", o.Slot), zap.String("until", FormatMs(o.CeilingMs)))
 		return
 	}
-	datacenter, worker := h.layout.SplitSlot(o.Tenure.Slot)
+	datacenter, worker := h.layout.SplitSlot(o.Slot)
 	h.Log.Info("worker slot held", zap.Int64("worker_id", worker), zap.Int64("datacenter_id", datacenter), zap.String("ceiling", FormatMs(o.CeilingMs)))
 }

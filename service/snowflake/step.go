@@ -62,13 +62,13 @@ type write struct {
 	offer, result Tenure
 }
 
-func (o observation) own() Entry { return find(o.entries, o.Tenure.Slot) }
+func (o observation) own() Entry { return find(o.entries, o.Slot) }
 
 // presence returns what the node announces after reading the slots.
 func (s state) presence(o observation) Presence {
 	p := Presence{Token: s.token, Node: s.node, Slot: NoSlot, Steady: s.steady && !o.lostBy(o.own()), Arriving: !s.inContact}
 	if o.Keeps(o.own()) {
-		p.Slot = o.Tenure.Slot
+		p.Slot = o.Slot
 	}
 	return p
 }
