@@ -67,7 +67,7 @@ func TestEachLimitIsReachedAndThenRefused(t *testing.T) {
 		return fmt.Sprintf(`{"biz_tag": "%s", "description": "%s"}`, strings.Repeat("🌿", name), strings.Repeat("叶", description))
 	}
 	s.addTag(node, tagOf(128, 256))
-	s.addTag(node, `{"biz_tag": "order", "max_id": 999950}`)
+	s.addTag(node, `{"biz_tag": "order", "max_id": 999950, "max_step": 100000000}`)
 	s.addTag(node, `{"biz_tag": "sale", "format": {"prefix": "单", "digits": 18, "scramble": true}}`)
 	assert.Equal(t, "1", s.send(node, "GET", segment(strings.Repeat("🌿", 128))).Body)
 
