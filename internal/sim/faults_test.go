@@ -176,7 +176,7 @@ func (w *world) spoil(link func(*sim.Node) *sim.Link, percent int, nodes ...*sim
 
 func (w *world) refuseCommits(*sim.Node) bool {
 	for _, n := range w.nodes {
-		n.ToDatabase.Fail(sim.OpCommit, sim.Lost)
+		n.ToDatabase.Fail(sim.OpCommit, sim.Refused)
 		w.later(n.Name+" commits again", n.ToDatabase.Disarm)
 		w.waste.ranges += failedRanges
 	}

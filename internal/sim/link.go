@@ -40,7 +40,11 @@ const (
 	// Late takes effect after its caller has given up.
 	Late
 	fates
+	// Refused has no effect, and fails at once.
+	Refused
 )
+
+var errRefused = errors.New("refused")
 
 // latest is how long after its timeout a late call may take effect.
 const latest = 3 * time.Second
@@ -181,7 +185,7 @@ func call[T any](ctx context.Context, r route, op Op, store sync.Locker, effect 
 	if dealt.then != nil {
 		dealt.then()
 	}
-	if dealt.fate != Answered {
+	if dealt.fate != Answered && dealt.fate != Refused {
 		select {
 		case <-ctx.Done():
 		case <-time.After(r.link.timeout):
@@ -190,6 +194,9 @@ func call[T any](ctx context.Context, r route, op Op, store sync.Locker, effect 
 
 	if err := r.process.proceed(); err != nil {
 		return result, err
+	}
+	if dealt.fate == Refused {
+		return result, problem.New(problem.Unavailable, "the store refuses").Because(errRefused)
 	}
 	// A process that thaws finds its deadline and its answer both there.
 	if dealt.fate != Answered || r.link.timeout > 0 && time.Since(began) > r.link.timeout && r.link.dice.Below(2) == 0 {

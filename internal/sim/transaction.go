@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/frond-id/frond/problem"
@@ -61,6 +62,13 @@ func (c Connection) transact(ctx context.Context, name string, work func(*rowLoc
 		write(lock.server.tables)
 		return true
 	})
+	if errors.Is(err, errRefused) { // the server has rolled back
+		c.db.mu.Lock()
+		defer c.db.mu.Unlock()
+		if lock.server.locks[name] == lock {
+			delete(lock.server.locks, name)
+		}
+	}
 	switch {
 	case refusal != nil:
 		return refusal

@@ -32,7 +32,7 @@ func TestWhatATagLosesDoesNotGrowWithFailedWrites(t *testing.T) {
 		op   sim.Op
 		fate sim.Fate
 	}{
-		"commits are refused":        {true, func(n *sim.Node) *sim.Link { return n.ToDatabase }, sim.OpCommit, sim.Lost},
+		"commits are refused":        {true, func(n *sim.Node) *sim.Link { return n.ToDatabase }, sim.OpCommit, sim.Refused},
 		"commits go unanswered":      {false, func(n *sim.Node) *sim.Link { return n.ToDatabase }, sim.OpCommit, sim.Unanswered},
 		"etcd's swaps go unanswered": {true, func(n *sim.Node) *sim.Link { return n.ToEtcd }, sim.OpMove, sim.Unanswered},
 		"the disk is full":           {false, func(n *sim.Node) *sim.Link { return n.ToDisk }, sim.OpRaise, sim.Lost},
