@@ -91,14 +91,7 @@ func mysqlProduct() product {
 			return gormmysql.New(gormmysql.Config{Conn: connections, SkipInitializeWithVersion: true})
 		},
 		inspect: mysqlGroups{xsync.NewMap[string, mysqlGroup]()}.inspect,
-		create: func(db *gorm.DB, statements []string) error {
-			for _, statement := range statements {
-				if err := db.Exec(statement).Error; err != nil {
-					return err
-				}
-			}
-			return nil
-		},
+		create:  execEach,
 		// The server checks rights when it prepares a statement.
 		mayCreate: func(db *gorm.DB, statement string) error {
 			prepared, err := db.ConnPool.PrepareContext(db.Statement.Context, statement)

@@ -105,7 +105,7 @@ func postgresProduct() product {
 		create: func(db *gorm.DB, statements []string) error {
 			// IF NOT EXISTS does not see a table that another node is still creating.
 			return db.Transaction(func(tx *gorm.DB) error {
-				return tx.Exec("SELECT pg_advisory_xact_lock(hashtext('frond'));\n" + strings.Join(statements, ";\n")).Error
+				return execEach(tx, append([]string{"SELECT pg_advisory_xact_lock(hashtext('frond'))"}, statements...))
 			})
 		},
 		mayCreate: func(db *gorm.DB, _ string) error {

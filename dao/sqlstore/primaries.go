@@ -178,7 +178,7 @@ func (p *primaries) check(ctx context.Context) {
 	}
 	chosen, err := p.choose(writable)
 	if err == nil {
-		err = p.tables.prepare(chosen.check.WithContext(ctx), chosen.server)
+		err = p.tables.prepare(chosen.work.WithContext(ctx), chosen.server)
 	}
 	if errors.Is(ctx.Err(), context.Canceled) && p.health().Product != "" {
 		return

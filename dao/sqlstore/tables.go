@@ -79,6 +79,8 @@ type tableKeeper struct {
 	product product
 
 	doubted atomic.Bool
+	// sound says that the latest look found nothing to refuse.
+	sound bool
 	// The tables were last found whole on server at soundAt, which is zero
 	// before the first time.
 	server  string
@@ -91,7 +93,7 @@ type tableKeeper struct {
 func (k *tableKeeper) doubt() { k.doubted.Store(true) }
 
 func (k *tableKeeper) prepare(db *gorm.DB, server string) (err error) {
-	if !k.doubted.Swap(false) && server == k.server && time.Since(k.soundAt) < prepareInterval {
+	if !k.doubted.Swap(false) && k.sound && server == k.server && time.Since(k.soundAt) < prepareInterval {
 		return nil
 	}
 	missing, err := k.survey(db)
@@ -103,11 +105,17 @@ func (k *tableKeeper) prepare(db *gorm.DB, server string) (err error) {
 			err = errCannotCreate(missing)
 		}
 	}
-	if err != nil {
-		k.doubt()
+	switch {
+	case err == nil:
+	case k.sound && server == k.server && !has[*problem.Error](err):
+		// A look that merely failed, as on a lock, is no reason to stop serving.
+		k.soundAt = time.Now()
+		return nil
+	default:
+		k.sound = false
 		return err
 	}
-	k.server, k.missing = server, missing
+	k.server, k.missing, k.sound = server, missing, true
 	if len(missing) == 0 {
 		k.soundAt = time.Now()
 	}
@@ -124,6 +132,15 @@ func (k *tableKeeper) create(db *gorm.DB, missing []table) error {
 		return errCannotCreate(missing).Because(err)
 	}
 	return err
+}
+
+func execEach(db *gorm.DB, statements []string) error {
+	for _, statement := range statements {
+		if err := db.Exec(statement).Error; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func errCannotCreate(missing []table) *problem.Error {
