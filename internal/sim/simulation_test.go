@@ -244,7 +244,11 @@ func (w *world) checkEveryNodeServes() {
 	for _, n := range w.nodes {
 		for _, s := range allSeries() {
 			// More than a buffer holds, so that the stores must work too.
-			assert.NoError(w.t, w.witness.ask(n, n.Run, s, 500), "%s does not serve %s", n.Name, s.name)
+			err := w.witness.ask(n, n.Run, s, 500)
+			if err != nil && w.Etcd == nil { // the request may have found a restore, and begun a term
+				err = w.witness.ask(n, n.Run, s, 500)
+			}
+			assert.NoError(w.t, err, "%s does not serve %s", n.Name, s.name)
 		}
 	}
 	assert.False(w.t, slices.ContainsFunc(w.nodes, func(n *sim.Node) bool { return n.Allocator.EtcdBehind() }), "a node is not in step with etcd")

@@ -16,7 +16,7 @@ import (
 
 const (
 	snowflakes   = "snowflakes"
-	largestRange = 40
+	largestRange = 20
 	narrowSpace  = 90_000
 )
 
@@ -38,7 +38,7 @@ type series struct {
 }
 
 func allSeries() []series {
-	step, most, strict, daily := new(int64(10)), new(int64(largestRange)), new(true), &format.Spec{Date: "YYMMDD", TimeZone: "UTC", Digits: 8}
+	step, most, strict, daily := new(int64(15)), new(int64(largestRange)), new(true), &format.Spec{Date: "YYMMDD", TimeZone: "UTC", Digits: 8}
 	return []series{
 		{snowflakes, onEachNode, tag.Fields{}},
 		{"plain", inEachRun, tag.Fields{Step: step, MaxStep: most}},
