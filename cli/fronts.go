@@ -22,7 +22,7 @@ import (
 
 // storeFiles returns how many file descriptors are kept from callers: enough for
 // four database hosts, beside etcd, the data directory and the runtime.
-func storeFiles(settings *config.Config) int64 { return 224 + 4*int64(settings.Connections) }
+func storeFiles(settings *config.Config) int64 { return 224 + 4*settings.Connections }
 
 // ports is where a node listens. redis is nil unless redis.listen is set.
 type ports struct{ http, redis net.Listener }

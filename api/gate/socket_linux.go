@@ -64,9 +64,12 @@ func (s *socket) Read(p []byte) (int, error) {
 }
 
 func (s *socket) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
+	for written < len(p) {
 		s.out.p = p[written:]
-		n, err = s.out.end("write", s.raw.Write(s.send))
+		n, err := s.out.end("write", s.raw.Write(s.send))
+		if written += n; err != nil {
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }

@@ -98,8 +98,7 @@ func (t *turn) refuse(err error) {
 
 // fail refuses with a word of Redis's own, which clients look for.
 func (t *turn) fail(code problem.Code, word, detail string) {
-	t.server.Issuer.Refuse(t.caller, problem.New(code, "%s", detail))
-	t.error(word, detail)
+	t.error(word, t.server.Issuer.Refuse(t.caller, problem.New(code, "%s", detail)).Detail)
 }
 
 func (t *turn) incrBy(args [][]byte) {

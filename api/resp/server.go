@@ -72,7 +72,7 @@ func (s *Server) serve(conn *gate.Conn) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Log.Error("a Redis command panicked", zap.Any("panic", cause), zap.Stack("stack"))
-			s.Issuer.Refuse(s.Keyring.Anonymous(), problem.New(problem.Internal, "a command panicked"))
+			s.Issuer.Metrics.CountError(problem.Internal, "")
 		}
 	}()
 	session := &session{conn: conn, id: s.sessions.Add(1), protocol: 2}
