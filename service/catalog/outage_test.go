@@ -43,7 +43,7 @@ func TestD02TagsInUseOutlastAnHourWithoutEtcdWithRestartsANewNodeAndMidnight(t *
 			n.ToEtcd.Cut()
 		}
 		steadily(t, 10*time.Minute, seen, a, b)
-		time.Sleep(time.Second) // a killed node's open transaction would hold its row for a while
+		time.Sleep(time.Second) // or the killed node's open transaction would hold its row
 		a.Kill()
 		b.Stop()
 		for _, n := range []*sim.Node{a, b, joiner} {

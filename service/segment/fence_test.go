@@ -200,7 +200,7 @@ func TestNodeThatThawsDoesNotActOnAnOldVerdict(t *testing.T) {
 		a.Kill()
 		c.Database.Rewind(backup)
 		time.Sleep(verdictTime)
-		b.ToEtcd.Fail(sim.OpProbe, sim.Lost) // so that the fetch comes first
+		b.ToEtcd.Trap(sim.OpProbe, sim.Lost, nil) // so that the fetch comes before the next probe
 		b.Thaw()
 		assert.Equal(t, lost.End, c.take(b).Start)
 	})

@@ -8,7 +8,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/frond-id/frond/problem"
-	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/format"
 	"github.com/frond-id/frond/service/tag"
 )
@@ -42,6 +41,12 @@ type fetch struct {
 }
 
 func (f *fetch) run(ctx context.Context) (Grant, error) {
+	// Waiting for a dead etcd under the row lock would hold up every other node.
+	if f.Fence != nil && f.outage.inDoubt(time.Now()) {
+		if _, err := f.probe(ctx); unanswered(err) && f.outage.inDoubt(time.Now()) {
+			return Grant{}, again(err)
+		}
+	}
 	root, err := f.own.get(f.order.Tag, 0)
 	if err != nil {
 		return Grant{}, err
@@ -163,7 +168,7 @@ func (f *fetch) swap(ctx context.Context, counters []Counter, old, next []Record
 	if ctx.Err() == nil {
 		f.outage.record(began, time.Now(), err)
 	}
-	if err != nil && !errors.Is(err, cluster.ErrNotJoined) && problem.Retryable(err) {
+	if unanswered(err) {
 		f.turn.failing, err = true, again(err) // it may have been stored
 	}
 	if err != nil || found == nil {

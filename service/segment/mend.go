@@ -52,9 +52,8 @@ type etcdWatch struct {
 }
 
 func (w *etcdWatch) tend(ctx context.Context) error {
-	began := time.Now()
-	revision, err := w.Fence.Probe(ctx)
-	if w.outage.record(began, time.Now(), err); err != nil {
+	revision, err := w.probe(ctx)
+	if err != nil {
 		w.stale.Store(true)
 		return nil //nolint:nilerr // the store logs its own state
 	}

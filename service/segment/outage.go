@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
@@ -24,14 +25,15 @@ type outage struct {
 	mu           sync.Mutex
 	firstFailure time.Time
 	until        time.Time
+	answered     bool // the latest call
 }
 
-// record counts a call's outcome. A refusal that is about what etcd holds is an answer.
+// record counts a call's outcome.
 func (o *outage) record(began, ended time.Time, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch {
-	case err == nil || errors.Is(err, cluster.ErrNotJoined) || !problem.Retryable(err):
+	switch o.answered = !unanswered(err); {
+	case o.answered:
 		o.firstFailure, o.until = time.Time{}, time.Time{}
 	case o.firstFailure.IsZero():
 		o.firstFailure = ended
@@ -44,4 +46,25 @@ func (o *outage) holds(now time.Time) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return now.Before(o.until)
+}
+
+// inDoubt reports whether etcd is neither known to answer nor taken to be away.
+func (o *outage) inDoubt(now time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return !o.answered && !now.Before(o.until)
+}
+
+// unanswered is false for a refusal that is about what etcd holds.
+func unanswered(err error) bool {
+	return err != nil && !errors.Is(err, cluster.ErrNotJoined) && problem.Retryable(err)
+}
+
+// probe asks etcd, and counts the outcome.
+func (a *Allocator) probe(ctx context.Context) (revision int64, err error) {
+	began := time.Now()
+	if revision, err = a.Fence.Probe(ctx); ctx.Err() == nil {
+		a.outage.record(began, time.Now(), err)
+	}
+	return revision, err
 }
