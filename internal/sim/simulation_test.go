@@ -246,6 +246,7 @@ func (w *world) checkEveryNodeServes() {
 			// More than a buffer holds, so that the stores must work too.
 			err := w.witness.ask(n, n.Run, s, 500)
 			if err != nil && w.Etcd == nil { // the request may have found a restore, and begun a term
+				time.Sleep(time.Second)
 				err = w.witness.ask(n, n.Run, s, 500)
 			}
 			assert.NoError(w.t, err, "%s does not serve %s", n.Name, s.name)
