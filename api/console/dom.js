@@ -20,6 +20,12 @@ function fill(element, attributes, children) {
 
 export const badge = (text, tone = "") => html("span", { class: `badge ${tone}` }, text);
 
+// Says whose a figure is: "this node" or "cluster".
+export const scope = (whose) => html("small", { class: "scope" }, whose);
+
+// A user's text within a sentence of ours, whose direction it must not change.
+export const quoted = (text) => html("span", {}, "“", html("bdi", {}, text), "”");
+
 // Leaves equal content alone, so that polling neither clears a selection nor makes a screen
 // reader repeat itself.
 export function show(element, ...children) {

@@ -1,64 +1,109 @@
-// The node's name and the four cards at the top of the page.
-import { badge, byId, html, show } from "./dom.js";
-import { counted, duration, secondsBetween, timeLeftTone, workerName } from "./words.js";
+// The cards at the top of the page.
+import { byId, html, quoted, scope, show } from "./dom.js";
+import { byUrgency, databaseIsDown, etcdIsDown, isFailing, timeLeftTone, timeTone } from "./outlook.js";
+import { counted, duration, isNotable, percent, secondsBetween, sentence, workerName } from "./words.js";
+
+const products = { mysql: "MySQL", postgres: "PostgreSQL", sqlite: "SQLite" };
 
 export function showHealth(status) {
-  document.title = `${status.node} · Frond`;
-  show(byId("node"),
-    html("b", {}, status.node),
-    readiness(status),
-    html("span", { class: "hint" }, `${status.version} · up ${duration(secondsBetween(status.started_at, status.time))}`));
+  const { stores, standalone } = status;
   show(byId("health"),
-    card(status.stores.database?.kind === "sqlite" ? "SQLite" : "MySQL", database(status)),
-    card("etcd", etcd(status)),
-    card("Snowflake", worker(status)),
-    card(status.stores.database?.up === false ? "Without the database" : "If the database stopped now", timeLeft(status)));
+    status.cluster && card("cluster", "Cluster", "cluster", cluster(status)),
+    card("database", products[stores.database?.kind] ?? "Database", "from this node", database(status)),
+    !standalone && card("etcd", "etcd", "from this node", etcd(status)),
+    card("snowflake", "Snowflake", "this node", worker(status)),
+    status.segment && card("without-database", databaseIsDown(status) ? "Without the database" : "If the database stopped now", "this node", withoutDatabase(status)),
+    stores.etcd && card("without-etcd", etcdIsDown(status) ? "Without etcd" : "If etcd stopped now", "this node", withoutEtcd(status)));
 }
 
-function readiness({ draining, ready }) {
-  if (draining) return badge("Draining", "warn");
-  return ready ? badge("Ready", "good") : badge("Not ready", "bad");
+function card(name, title, whose, [tone, headline, ...lines]) {
+  return html("div", { id: `${name}-card`, class: `panel ${tone}` },
+    html("h2", {}, title, scope(whose)),
+    html("strong", {}, headline),
+    ...lines.filter(Boolean).map((line) => html("p", { class: "hint" }, ...[line].flat())));
 }
 
-function card(title, [tone, headline, detail]) {
-  return html("div", { class: `panel ${tone}` },
-    html("h2", {}, title), html("strong", {}, headline), html("p", { class: "hint" }, detail));
-}
+// Each of these returns a card's tone, its headline, and its lines.
 
-// Each of these returns a card's tone, headline and detail.
+function cluster(status) {
+  const { id, term, term_began: began, nodes, error } = status.cluster;
+  const lines = [
+    error && sentence(error),
+    id && ["ID ", html("code", {}, id)],
+    term && ["Term ", html("code", {}, term), began && `, began ${duration(secondsBetween(began, status.time))} ago`],
+  ];
+  if (error) return ["bad", id ? "Needs attention" : "Not joined", ...lines];
+  // The nodes are counted in the database.
+  if (!nodes || databaseIsDown(status)) return ["", "Nodes not counted", ...lines];
+  return ["good", counted(nodes, "node"), ...lines];
+}
 
 function database({ stores: { database }, segment }) {
   if (!database) return ["", "Not in use", "Segment IDs are off on this node."];
-  if (!database.up) return ["bad", "Down", database.error];
+  if (!database.up) return ["bad", "Down", database.error && sentence(database.error)];
   if (database.writable_hosts?.length > 1) return ["bad", "Several primaries", `Writable: ${database.writable_hosts.join(", ")}`];
-  if (segment.rewinds > 0) return ["warn", `Up, ${counted(segment.rewinds, "rewind")}`, "It has lost commits; the fence kept IDs unique."];
-  return ["good", "Up", database.kind === "sqlite" ? "Embedded; this node only" : database.host];
+  const where = database.kind === "sqlite" ? "Embedded in this node" : database.host;
+  if (segment.rewinds > 0) return ["warn", `Up, ${counted(segment.rewinds, "rewind")}`, where, "It has lost commits; this node skipped the IDs in doubt."];
+  return ["good", "Up", where];
 }
 
 function etcd({ stores: { etcd }, segment }) {
-  if (!etcd) return ["", "Not in use", "Fences are kept on this node only."];
-  if (!etcd.up) return ["bad", "Down", etcd.error];
-  if (segment?.unpublished_marks) return ["warn", "Up", "Some of this node's ranges are not yet fenced there."];
-  return ["good", "Up", segment ? "Holds the fences and the worker slots" : "Holds the worker slots"];
+  if (!etcd) return ["", "Not in use", "Only the running nodes can tell if the database loses commits."];
+  const warning = etcd.warning && sentence(etcd.warning);
+  if (!etcd.up) return ["bad", "Down", etcd.error && sentence(etcd.error), warning];
+  const behind = segment?.unpublished_marks && "It does not yet know of every range that this node has taken.";
+  return [warning || behind ? "warn" : "good", "Up", warning, behind, etcd.quota_used !== undefined && `${percent(etcd.quota_used)} of its quota used`];
 }
 
 function worker({ worker, clock, layout, time }) {
-  if (!worker) return ["", "Off", "Set FROND_ETCD_ENDPOINTS to turn it on."];
-  if (!worker.serving) return ["bad", "Not serving", worker.error];
+  if (!worker) return ["", "Off", "Set etcd.endpoints, or snowflake.registry to database, to turn it on."];
+  const doubts = [
+    worker.error && sentence(worker.error),
+    isNotable(clock.ahead_ms) && `IDs run ${duration(clock.ahead_ms / 1000)} ahead of the clock`,
+    isNotable(clock.leap_ms) && `The clock leapt ${duration(clock.leap_ms / 1000)} ahead, and is not believed`,
+  ];
+  const skew = worker.source !== "standalone" && skewLine(clock.skew_ms);
+  if (!worker.serving) return ["bad", "Not serving", ...doubts, skew];
 
-  const headline = `Worker ${workerName(worker)}`;
-  if (clock.ahead_ms > 1000) return ["warn", headline, `IDs run ${duration(clock.ahead_ms / 1000)} ahead of the clock`];
-  if (!worker.ceiling) return ["good", headline, `The layout lasts until ${layout.ends_at.split("T")[0]}`];
-  return [worker.source === "file" ? "warn" : "good", headline, `Can serve for ${duration(secondsBetween(time, worker.ceiling))} without etcd`];
+  const registry = { etcd: "etcd", database: "the database", file: "renewing its slot" }[worker.source];
+  const lasts = worker.ceiling
+    ? `Can serve for ${duration(secondsBetween(time, worker.ceiling))} without ${registry}`
+    : `The layout lasts until ${layout.ends_at.split("T")[0]}`;
+  const doubtful = doubts.some(Boolean) || isNotable(clock.skew_ms) || worker.source === "file";
+  return [doubtful ? "warn" : "good", `Worker ${workerName(worker)}`, ...doubts, lasts, skew];
 }
 
-function timeLeft({ segment, tags }) {
-  if (!segment) return ["", "No effect", "This node uses no database."];
-  // A formatted tag shows that it is strict only by being busy without a time left.
-  const strict = tags.some((tag) => tag.rate > 0 && tag.seconds_left === undefined) ? " Strict tags stop at once." : "";
-  const busy = tags.filter((tag) => tag.seconds_left !== undefined);
-  if (busy.length === 0) return ["", "Idle", `No buffer is being drawn on.${strict}`];
+function skewLine(ms) {
+  if (!isNotable(ms)) return "Clock within 1 s of the cluster's";
+  return `Clock ${duration(Math.abs(ms) / 1000)} ${ms > 0 ? "ahead of" : "behind"} the cluster's`;
+}
 
-  const first = busy.reduce((a, b) => (b.seconds_left < a.seconds_left ? b : a));
-  return [timeLeftTone(first.seconds_left), `${duration(first.seconds_left)} left`, `“${first.biz_tag}” runs dry first.${strict}`];
+const amongOwn = ({ token }) => token?.tags && "Counts only this token's tags.";
+
+function withoutDatabase(status) {
+  const failing = status.tags.filter((live) => isFailing(live, status));
+  if (failing.length > 0) {
+    const others = failing.length > 1 ? ` and ${failing.length - 1} more are` : " is";
+    return ["bad", `${counted(failing.length, "tag")} failing`, [quoted(failing[0].biz_tag), `${others} out of IDs now.`], amongOwn(status)];
+  }
+  const lines = [status.tags.some((live) => live.strict) && "Strict tags stop at once.", amongOwn(status)];
+  const [first] = status.tags.toSorted(byUrgency(status));
+  if (first?.seconds_left === undefined) {
+    return databaseIsDown(status)
+      ? ["warn", "Idle", "Tags that this node has not loaded fail.", ...lines]
+      : ["", "Idle", "No buffer is being drawn on.", ...lines];
+  }
+  return [timeLeftTone(first, status), `${duration(first.seconds_left)} left`, [quoted(first.biz_tag), " runs dry first."], ...lines];
+}
+
+function withoutEtcd(status) {
+  const { worker, tags, time } = status;
+  const ends = tags.filter((live) => live.seconds_without_etcd !== undefined)
+    .map((live) => [live.seconds_without_etcd, [quoted(live.biz_tag), " stops first, if every node is as busy as this one."]]);
+  if (worker?.ceiling && worker.source !== "database") ends.push([secondsBetween(time, worker.ceiling), "Snowflake IDs stop first."]);
+  const lines = [tags.some((live) => live.strict) && "Strict tags are not counted.", amongOwn(status)];
+  if (ends.length === 0) return ["", "Not known", "No busy tag has been measured yet.", ...lines];
+
+  const [seconds, what] = ends.reduce((a, b) => (b[0] < a[0] ? b : a));
+  return [timeTone(seconds, etcdIsDown(status)), `${duration(seconds)} left`, what, ...lines];
 }

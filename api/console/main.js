@@ -1,8 +1,9 @@
 // Signs in, then keeps each part of the page fed.
 import { RateChart } from "./chart.js";
 import { startDecoder } from "./decoder.js";
-import { byId, show } from "./dom.js";
+import { byId } from "./dom.js";
 import { showHealth } from "./health.js";
+import { Masthead } from "./masthead.js";
 import { poll } from "./poll.js";
 import { signIn } from "./session.js";
 import { TagTable } from "./tags.js";
@@ -15,33 +16,29 @@ const storesIntervalMs = 5000;
 
 startTheme();
 const { api, status: first } = await signIn();
-
-const dashboard = byId("dashboard");
-const chart = new RateChart();
-const tags = new TagTable(api);
 let status = first;
 
-const readOnly = status.access === "read";
-dashboard.classList.toggle("read-only", readOnly);
-byId("read-only").hidden = !readOnly;
+const masthead = new Masthead();
+const chart = new RateChart();
+const tags = new TagTable(api, status);
+
+masthead.showStatus(status);
 byId("tags").hidden = !status.segment;
 byId("workers").hidden = !status.worker;
-dashboard.hidden = false;
-startDecoder(api);
+byId("dashboard").hidden = false;
+startDecoder(api, () => status);
 
 poll(statusIntervalMs, async () => {
-  let trouble = "";
   try {
     status = await api.status();
-    showHealth(status);
-    chart.add(status);
-    await tags.showBuffers(status);
   } catch (refusal) {
-    const cause = refusal.status === 401 ? "The node no longer accepts this token; sign out and in again." : refusal.message;
-    trouble = `${cause} These figures are from ${new Date(status.time).toLocaleTimeString()}.`;
+    masthead.showSilence(refusal);
+    return;
   }
-  show(byId("offline"), trouble);
-  dashboard.classList.toggle("stale", trouble !== "");
+  masthead.showStatus(status);
+  showHealth(status);
+  chart.add(status);
+  await tags.showStatus(status).catch((refusal) => masthead.showSilence(refusal));
 });
-if (status.segment) poll(storesIntervalMs, () => tags.refresh());
+if (status.segment) poll(storesIntervalMs, () => tags.refreshIfDue());
 if (status.worker) poll(storesIntervalMs, () => refreshWorkers(api, status));

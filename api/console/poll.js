@@ -20,3 +20,14 @@ export function latestOnly(accept, reject) {
     );
   };
 }
+
+const typingPauseMs = 200;
+
+// Returns a function that runs task once it has not been called for a moment.
+export function afterTyping(task) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(task, typingPauseMs);
+  };
+}

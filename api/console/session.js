@@ -1,6 +1,7 @@
 // Signing in and out. The token lasts as long as the tab.
 import { API } from "./api.js";
 import { byId, onSubmit, show } from "./dom.js";
+import { sentence } from "./words.js";
 
 const storageKey = "frond.token";
 
@@ -18,7 +19,7 @@ export function signIn() {
       } catch (refusal) {
         const rejected = refusal.status === 401 || refusal.status === 403;
         if (rejected) sessionStorage.removeItem(storageKey);
-        ask(rejected ? "This node does not accept that token. Use its admin token or its read token." : refusal.message);
+        ask(refusal.status === 401 ? "This node does not accept that token. Use its admin token or its read token." : sentence(refusal.message));
         return;
       }
       sessionStorage.setItem(storageKey, token);

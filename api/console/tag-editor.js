@@ -1,122 +1,177 @@
-// The dialogs that add, change and remove a tag. The node judges the values; the form only keeps
-// out fields that cannot go together.
-import { byId, html, onSubmit, show } from "./dom.js";
-import { idPattern } from "./words.js";
+// The dialog that adds, shows, changes and removes a tag.
+import { byId, html, onSubmit, quoted, show } from "./dom.js";
+import { afterTyping, latestOnly } from "./poll.js";
+import { ask } from "./question.js";
+import { Mistake, TagForm } from "./tag-form.js";
+import { exact, idPattern } from "./words.js";
 
-// How each field is sent. IDs stay strings, so that they stay exact; 0 clears a limit.
-const encoders = {
-  description: String,
-  max_id: String,
-  max_value: (text) => text || "0",
-  step: Number,
-  max_step: Number,
-};
+// How the node ends a refusal that confirming would lift.
+const unconfirmed = "; if that is meant";
 
 export class TagEditor {
   #api;
-  #changed;
+  #listener;
   #dialog = byId("editor");
-  #form = byId("tag-form");
-  #fields = this.#form.elements;
-  // The tag being changed, or undefined for a new one.
-  #tag;
-  #waiting = false;
+  #form = new TagForm();
+  // One opening of the dialog. An answer that comes after it has ended must leave the form alone.
+  // tag is undefined for a new one; removed is the tag that had its name, if one did.
+  #visit;
+  #sample = latestOnly(showSample, (fault) => show(byId("sample"), `No sample. ${this.#form.inLabels(fault.message)}`));
 
-  // changed is called after each success, with the name of the tag if it is new.
-  constructor(api, changed) {
+  // listener.changed hears of each success, with the tag if it is new. listener.introduce is also
+  // given a new tag, unless the user has moved on.
+  constructor(api, listener) {
     this.#api = api;
-    this.#changed = changed;
-    show(byId("time-zones"), ...["UTC", ...Intl.supportedValuesOf("timeZone")].map((value) => html("option", { value })));
-    this.#form.addEventListener("input", () => this.#followKind());
-    onSubmit(this.#form, () => this.#send(() => this.#save()));
+    this.#listener = listener;
+    byId("tag-form").addEventListener("input", afterTyping(() => this.#preview()));
+    onSubmit(byId("tag-form"), () => this.#send("saved", (visit) => (visit.tag ? this.#change(visit) : this.#add(visit))));
     byId("cancel-edit").addEventListener("click", () => this.#dialog.close());
-    byId("remove-tag").addEventListener("click", () => byId("removal").showModal());
-    byId("confirm-removal").addEventListener("click", () => this.#send(() => this.#remove()));
+    byId("remove-tag").addEventListener("click", () => this.#send("removed", (visit) => this.#remove(visit)));
   }
 
-  open(tag) {
-    const fields = this.#fields;
-    this.#tag = tag;
-    this.#form.reset();
-    fields.time_zone.value = tag ? "" : Intl.DateTimeFormat().resolvedOptions().timeZone;
-    for (const [name, value] of Object.entries({ ...tag, ...tag?.format, formatted: Boolean(tag?.format) })) {
-      const field = fields.namedItem(name);
-      if (field?.type === "checkbox") field.checked = value;
-      else if (field?.name === name) field.value = value;
-    }
-
-    const adding = tag === undefined;
-    show(byId("editor-title"), ...(adding ? ["Add a tag"] : ["Edit ", html("bdi", {}, tag.biz_tag)]));
-    show(byId("removal-title"), "Remove ", html("bdi", {}, tag?.biz_tag), "?");
-    show(byId("max-id-label"), adding ? "First ID" : "Max ID (only moves up)");
-    show(byId("editor-error"));
-    byId("name-field").hidden = byId("kind").disabled = !adding;
-    byId("remove-tag").hidden = adding;
-    fields.max_id.required = fields.step.required = !adding;
-    this.#followKind();
+  open(tag, readOnly = false) {
+    this.#visit = { tag };
+    this.#form.fill(tag, readOnly);
+    show(byId("editor-title"), ...(tag ? [!readOnly && "Edit ", html("bdi", {}, tag.biz_tag)] : ["Add a tag"]));
+    show(byId("cancel-edit"), readOnly ? "Close" : "Cancel");
+    show(byId("revival"));
+    this.#sample(Promise.resolve());
+    byId("remove-tag").hidden = !tag || readOnly;
+    byId("save-tag").hidden = readOnly;
+    showWaiting(false);
     this.#dialog.showModal();
+    this.#dialog.scrollTop = 0;
   }
 
-  #followKind() {
-    const fields = this.#fields;
-    const formatted = fields.formatted.checked;
-    const dated = formatted && fields.date.value !== "";
-    const scrambled = formatted && fields.scramble.checked && !fields.strict.checked;
-    byId("format").hidden = byId("format").disabled = !formatted;
-    fields.time_zone.disabled = !dated;
-    fields.max_id.disabled = dated;
-    fields.scramble.disabled = fields.strict.checked;
-    fields.strict.disabled = fields.max_value.disabled = scrambled;
-    show(byId("pattern"), fields.digits.validity.valid && idPattern(this.#format()));
+  #isOpen(visit) {
+    return this.#visit === visit && this.#dialog.open;
   }
 
-  #format() {
-    const { prefix, date, time_zone: zone, digits, scramble } = this.#fields;
-    return {
-      digits: Number(digits.value),
-      ...(prefix.value && { prefix: prefix.value }),
-      ...(date.value && { date: date.value, time_zone: zone.value }),
-      ...(scramble.checked && !scramble.disabled && { scramble: true }),
-    };
+  async #preview() {
+    const visit = this.#visit;
+    if (visit.tag || visit.waiting) return;
+    // Saving asks again, and reports a failure.
+    await this.#followName(visit).catch(() => {});
+    if (this.#isOpen(visit)) this.#sample(this.#askSample(visit));
   }
 
-  async #save() {
-    const fields = this.#fields;
-    // Only what the user changed: a busy tag's max_id has moved on since the dialog opened.
-    const body = {};
-    for (const [name, encode] of Object.entries(encoders)) {
-      const { disabled, value } = fields[name];
-      if (!disabled && value !== String(this.#tag?.[name] ?? "")) body[name] = encode(value);
+  async #askSample({ removed }) {
+    const fields = this.#form.fields();
+    if (removed && BigInt(removed.max_id ?? 0) > BigInt(fields.max_id ?? 0)) fields.max_id = removed.max_id;
+    return { ...(await this.#api.sample(fields)), format: fields.format };
+  }
+
+  // Shows what the name in the form has left from an earlier use. Resolves to whether that changed the form.
+  async #followName(visit) {
+    const { name } = this.#form;
+    if (name === visit.followed) return false;
+    const removed = name === "" ? undefined : await this.#api.removedTag(name);
+    if (!this.#isOpen(visit) || name !== this.#form.name) return false;
+    if (name === visit.followed) return removed !== undefined;
+
+    const changed = removed !== undefined || visit.removed !== undefined;
+    visit.disinherit?.();
+    Object.assign(visit, { followed: name, removed, disinherit: removed && this.#form.inherit(removed) });
+    show(byId("revival"), ...(removed ? describeRemoved(removed) : []));
+    return changed;
+  }
+
+  async #add(visit) {
+    const body = { biz_tag: this.#form.name, ...this.#form.fields() };
+    if (body.biz_tag === "") throw new Mistake("biz_tag is required", "biz_tag");
+    if (await this.#followName(visit)) {
+      this.#sample(this.#askSample(visit));
+      throw new Mistake("The form has changed to suit this name. Check it, and save again.");
     }
-    if (this.#tag) {
-      if (Object.keys(body).length > 0) await this.#api.changeTag(this.#tag.biz_tag, body);
-      return undefined;
-    }
-    if (fields.formatted.checked) body.format = this.#format();
-    const added = await this.#api.addTag({ ...body, biz_tag: fields.biz_tag.value, strict: fields.strict.checked });
-    return added.biz_tag;
+    // The form may have closed before it could show a removed tag's limits. Left out, they are kept.
+    if (!visit.removed) for (const limit of ["max_value", "max_step"]) if (body[limit] === "0") delete body[limit];
+
+    const added = await this.#api.addTag(body);
+    if (this.#finish(visit, added)) this.#listener.introduce(added);
   }
 
-  async #remove() {
-    await this.#api.removeTag(this.#tag.biz_tag);
-    // The button that opened the dialog is about to go with its row.
-    this.#dialog.close();
-    byId("add-tag").focus();
-  }
-
-  async #send(request) {
-    if (this.#waiting) return;
-    this.#waiting = true;
+  async #change(visit) {
+    const { biz_tag: name, period } = visit.tag;
+    const changes = this.#form.changes();
+    // The period may have ended since the form was filled.
+    if (changes.max_id && period) changes.period = period;
     try {
-      const added = await request();
-      this.#dialog.close();
-      this.#changed(added);
+      if (Object.keys(changes).length > 0) await this.#api.changeTag(name, changes, false);
     } catch (refusal) {
-      show(byId("editor-error"), refusal.status === 403
-        ? "Nothing was changed: this token can only read. Sign in with the admin token to change tags."
-        : refusal.message);
+      const end = refusal.message.lastIndexOf(unconfirmed);
+      if (refusal.status !== 409 || end < 0) throw refusal;
+      const effect = refusal.message.slice(0, end);
+      if (!this.#isOpen(visit)) throw new Mistake(effect);
+      if (!await ask(["Change ", quoted(name), " all the same?"], this.#form.inLabels(effect), "Change it")) return;
+      await this.#api.changeTag(name, changes, true);
+    }
+    this.#finish(visit);
+  }
+
+  async #remove(visit) {
+    const name = visit.tag.biz_tag;
+    const effect = "Within five seconds every node answers 404 for it. Added again, it keeps its kind and its limits, and continues above the IDs it has issued.";
+    if (!await ask(["Remove ", quoted(name), "?"], effect, "Remove")) return;
+    await this.#api.removeTag(name);
+    // The button that opened the dialog is about to go with its row.
+    if (this.#finish(visit)) byId("add-tag").focus();
+  }
+
+  // Returns whether the user was still waiting.
+  #finish(visit, added) {
+    const open = this.#isOpen(visit);
+    if (open) this.#dialog.close();
+    else report("notice", quoted(visit.name), ` was ${visit.done}.`);
+    this.#listener.changed(added);
+    return open;
+  }
+
+  async #send(done, request) {
+    const visit = this.#visit;
+    if (visit.waiting) return;
+    Object.assign(visit, { waiting: true, done, name: visit.tag?.biz_tag ?? this.#form.name });
+    this.#form.clearFaults();
+    showWaiting(true);
+    try {
+      await request(visit);
+    } catch ({ status, field, message }) {
+      if (status === 0) message += ` The tag may have been ${done} all the same.`;
+      if (this.#isOpen(visit)) this.#form.showFault({ field, message });
+      else report("error", quoted(visit.name), status === 0 ? ": " : ` was not ${done}. `, this.#form.inLabels(message));
     } finally {
-      this.#waiting = false;
+      visit.waiting = false;
+      if (this.#visit === visit) showWaiting(false);
     }
   }
+}
+
+function showWaiting(waiting) {
+  show(byId("save-tag"), waiting ? "Waiting…" : "Save");
+  byId("save-tag").ariaDisabled = waiting;
+}
+
+function showSample(sample) {
+  if (!sample) return show(byId("sample"));
+  const { id, last, format } = sample;
+  show(byId("sample"), format?.scramble ? "IDs look like " : "The first ID is ", html("code", {}, id), ` · the counter ends at ${exact(last)}`);
+}
+
+function describeRemoved({ biz_tag: name, strict, format, max_id: maxID, max_value: last, max_step: largest }) {
+  const limits = [last && `Last ID was ${exact(last)}`, largest && `Largest range was ${exact(largest)}`].filter(Boolean);
+  return [
+    quoted(name), ` was removed, and keeps its kind: ${strict ? "strict, " : ""}`, format ? html("code", {}, idPattern(format)) : "bare numbers", ".",
+    maxID > 0 && ` Its counter goes on from ${exact(maxID)} at the least.`,
+    limits.length > 0 && ` Its ${limits.join(", and its ")}.`,
+  ];
+}
+
+// Tells how a request ended whose form has been closed.
+function report(tone, ...content) {
+  const dismiss = html("button", { type: "button" }, "Dismiss");
+  const line = html("p", { class: tone }, html("span", {}, ...content), dismiss);
+  dismiss.addEventListener("click", () => {
+    line.remove();
+    byId("search").focus();
+  });
+  byId("outcomes").append(line);
 }

@@ -1,68 +1,111 @@
 // One tag in the table: what the database stores, and this node's buffer.
-import { badge, html, show } from "./dom.js";
-import { duration, exact, idPattern, percent, roughly, timeLeftTone } from "./words.js";
+import { badge, html, scope, show } from "./dom.js";
+import { isFailing, timeLeftTone } from "./outlook.js";
+import { duration, exact, idPattern, percent, roughly, sentence } from "./words.js";
 
-const cell = (label, classes = "number") => html("td", { class: classes, "data-label": label });
+const hint = (text) => html("p", { class: "hint" }, text);
 
-// A row outlives its figures, so that polling never takes the focus off its button.
+// A cell carries its column's name, for a screen too narrow to have columns.
+class Cell {
+  #label;
+  #classes;
+  element = html("td", {});
+
+  constructor(label, whose, classes = "number") {
+    this.#label = () => html("span", { class: "label" }, label, " ", scope(whose));
+    this.#classes = whose === "cluster" ? `${classes} stored` : classes;
+  }
+
+  draw([tone, ...content]) {
+    this.element.className = `${this.#classes} ${tone ?? ""}`;
+    show(this.element, content.length > 0 && this.#label(), ...content);
+  }
+}
+
+// A row outlives its figures, so that polling never takes the focus off its buttons.
 export class TagRow {
-  // Only the name is certain: the rest is missing if the database could not be asked.
+  // Only the name is certain: the rest is missing if the database could not be asked, or the row
+  // cannot be read.
   tag;
-  #edit;
   #name = html("th", { scope: "row" });
-  #maxID = cell("Max ID");
-  #step = cell("Step");
-  #buffer = cell("Buffer", "");
-  #rate = cell("IDs/s");
-  #timeLeft = cell("Time left");
-  #spaceUsed = cell("Space used");
+  #use = html("button", { type: "button" }, "Use");
+  #open = html("button", { type: "button" });
+  #cells = new Map([
+    [maxID, new Cell("Max ID", "cluster")],
+    [step, new Cell("Step", "cluster")],
+    [spaceUsed, new Cell("Space used", "cluster")],
+    [buffer, new Cell("Buffer", "this node", "")],
+    [rate, new Cell("IDs/s", "this node")],
+    [timeLeft, new Cell("Time left", "this node")],
+  ]);
 
-  constructor(name, edit) {
-    this.#edit = html("button", { type: "button", "aria-label": `Edit ${name}` }, "Edit");
-    this.#edit.addEventListener("click", () => edit(this.tag));
-    this.element = html("tr", {}, this.#name, this.#maxID, this.#step, this.#buffer, this.#rate,
-      this.#timeLeft, this.#spaceUsed, html("td", { class: "admin-only" }, this.#edit));
+  constructor({ use, open }) {
+    this.#use.addEventListener("click", () => use(this.tag));
+    this.#open.addEventListener("click", () => open(this.tag));
+    this.element = html("tr", {}, this.#name, ...[...this.#cells.values()].map((cell) => cell.element),
+      html("td", { class: "actions" }, this.#use, this.#open));
   }
 
   // live is undefined while the tag is not in use on this node.
-  draw(live) {
+  draw(live, status) {
     const { tag } = this;
+    const error = tag.error ?? live?.error;
     show(this.#name,
       html("bdi", {}, tag.biz_tag),
       tag.strict && badge("strict", "strict"),
       tag.format && badge(tag.format.scramble ? "scrambled" : "formatted", "formatted"),
+      trouble(tag, live, status),
       html("p", { class: "hint" }, html("bdi", {}, tag.description), tag.format && html("code", {}, ` ${idPattern(tag.format)}`)),
-      live?.error && html("p", { class: "error" }, live.error));
-    const stored = "step" in tag;
-    this.#edit.hidden = !stored;
-    show(this.#maxID, stored && (tag.format?.date ? hint("per period") : exact(tag.max_id)));
-    show(this.#step, stored && exact(tag.step));
-    show(this.#buffer, ...buffer(tag, live));
-    show(this.#rate, live && roughly(live.rate));
+      error && html("p", { class: "error" }, sentence(error)));
+    for (const [figures, cell] of this.#cells) cell.draw(figures(tag, live, status));
 
-    const seconds = live?.seconds_left;
-    show(this.#timeLeft, seconds !== undefined && duration(seconds));
-    this.#timeLeft.className = `number ${seconds === undefined ? "" : timeLeftTone(seconds)}`;
-    show(this.#spaceUsed, live && percent(live.space_used));
-    this.#spaceUsed.classList.toggle("bad", live?.space_used >= 0.8);
+    const verb = status.access === "admin" ? "Edit" : "View";
+    show(this.#open, verb);
+    this.#open.ariaLabel = `${verb} ${tag.biz_tag}`;
+    this.#use.ariaLabel = `Use ${tag.biz_tag}`;
+    this.#open.hidden = this.#use.hidden = !isRead(tag);
   }
 }
 
-const hint = (text) => html("span", { class: "hint" }, text);
+const isRead = (tag) => tag.max_id !== undefined;
 
-function buffer(tag, live) {
-  if (tag.strict) return [hint("Not buffered")];
-  if (!live) return [hint("Not in use")];
-
-  const [current, ...reserve] = live.ranges ?? [];
-  const label = `Range in use: ${describe(current)}. In reserve: ${describe(reserve[0])}.`;
-  return [
-    html("div", { class: "gauge", role: "img", "aria-label": label, title: label }, bar(current), bar(reserve[0])),
-    hint(`${exact(live.buffered)} IDs`),
-  ];
+function trouble(tag, live, status) {
+  if (tag.error) return badge(isRead(tag) ? "bad row" : "unreadable", "bad");
+  if (live && isFailing(live, status)) return badge("failing", "bad");
+  return tag.space_used >= 1 && badge("used up", "bad");
 }
 
-const describe = (range) => (range ? `${exact(range.next)} up to ${exact(range.end)}` : "none");
+// Each of these returns a cell's tone and its content.
+
+function maxID(tag) {
+  return isRead(tag) ? ["", exact(tag.max_id), tag.period && hint(`in ${tag.period}`)] : [];
+}
+
+function step(tag) {
+  return isRead(tag) ? ["", exact(tag.step), tag.max_step && hint(`up to ${exact(tag.max_step)}`)] : [];
+}
+
+function spaceUsed(tag) {
+  if (!isRead(tag)) return [];
+  return [tag.space_used >= 0.8 ? "bad" : "", percent(tag.space_used), tag.max_value && hint(`last ID ${exact(tag.max_value)}`)];
+}
+
+function buffer(tag, live) {
+  if (tag.strict) return ["", hint("Not buffered")];
+  if (!live) return tag.error ? [] : ["", hint("Not in use")];
+  const [current, reserve] = live.ranges ?? [];
+  return ["", html("div", { class: "gauge", "aria-hidden": "true" }, bar(current), bar(reserve)), hint(`${exact(live.buffered)} IDs`)];
+}
+
+const rate = (_, live) => (live ? ["", roughly(live.rate)] : []);
+
+function timeLeft(_, live, status) {
+  if (!live) return [];
+  if (isFailing(live, status)) return ["bad", "None"];
+  if (live.seconds_left === undefined) return [];
+  return [timeLeftTone(live, status), duration(live.seconds_left),
+    live.seconds_without_etcd !== undefined && hint(`${duration(live.seconds_without_etcd)} without etcd`)];
+}
 
 function bar(range) {
   const toEnd = (from) => Number(BigInt(range.end) - BigInt(from));

@@ -9,7 +9,10 @@ export const exact = (integer) => whole.format(BigInt(integer));
 
 export const roughly = (number) => (number > 0 && number < 0.1 ? "<0.1" : rounded.format(number));
 
-export const percent = (ratio) => (ratio < 0.001 ? "<0.1%" : share.format(ratio));
+export function percent(ratio) {
+  if (ratio > 0 && ratio < 0.001) return "<0.1%";
+  return ratio > 0.999 && ratio < 1 ? ">99.9%" : share.format(ratio);
+}
 
 export const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -17,18 +20,30 @@ export function duration(seconds) {
   for (const [unit, length] of [["years", 365.25 * 86400], ["days", 86400], ["h", 3600], ["min", 60]]) {
     if (seconds >= 2 * length) return `${exact(Math.floor(seconds / length))} ${unit}`;
   }
-  return `${Math.floor(seconds)} s`;
+  return `${Math.max(Math.floor(seconds), 0)} s`;
 }
 
 // Both times come from nodes: the browser's clock may be anywhere.
 export const secondsBetween = (from, to) => (Date.parse(to) - Date.parse(from)) / 1000;
 
-export const idPattern = (format) => (format.prefix ?? "") + (format.date ?? "") + "N".repeat(format.digits);
+export const signedMs = (ms) => `${ms > 0 ? "+" : ""}${exact(ms)} ms`;
 
-// How alarming it is that the buffers would last this long.
-export function timeLeftTone(seconds) {
-  if (seconds < 10) return "bad";
-  return seconds < 60 ? "warn" : "good";
+// A skew cannot cause a duplicate, but it disorders IDs across nodes by as much.
+export const isNotable = (skewMs) => Math.abs(skewMs) >= 1000;
+
+export function idPattern({ template, prefix = "", date = "", digits }) {
+  return template ? `${template}, ${counted(digits, "digit")}` : prefix + date + "N".repeat(digits);
+}
+
+// Makes a sentence of one of the node's details.
+export const sentence = (detail) => detail.replace(/^(?!etcd)[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
+
+// Returns the digits of a whole number as people group them, or undefined for other text. A point,
+// or a short last group, may mark a fraction, so neither is read.
+export function digitsOf(text) {
+  const typed = text.normalize("NFKC").trim();
+  if (!/^\d+(([ ,_'’]\d{2,4})*[ ,_'’]\d{3,4})?$/.test(typed)) return undefined;
+  return BigInt(typed.replace(/\D/g, "")).toString();
 }
 
 export const workerName = (slot) =>

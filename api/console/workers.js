@@ -1,21 +1,20 @@
 // The table of worker slots.
 import { badge, byId, html, show } from "./dom.js";
-import { duration, exact, secondsBetween, workerName } from "./words.js";
-
-// Skew cannot cause a duplicate, but it disorders IDs across nodes by as much.
-const notableSkewMs = 1000;
+import { duration, exact, isNotable, secondsBetween, sentence, signedMs, workerName } from "./words.js";
 
 export async function refreshWorkers(api, status) {
   let pool;
   try {
     pool = await api.workers();
   } catch (refusal) {
-    show(byId("workers-error"), refusal.message);
+    show(byId("workers-error"), refusal.status !== 0 && sentence(refusal.message));
+    byId("workers").classList.add("stale");
     return;
   }
   const slots = pool.workers.toSorted((a, b) => b.live - a.live || a.node.localeCompare(b.node, "en", { numeric: true }));
   show(byId("workers-error"));
-  show(byId("free-slots"), status.stores.etcd ? `${exact(pool.free_slots)} free` : "Standalone");
+  byId("workers").classList.remove("stale");
+  show(byId("free-slots"), status.worker.source === "standalone" ? "Standalone" : `${exact(pool.free_slots)} free`);
   show(byId("worker-rows"), ...slots.map((slot) => row(slot, status.time)));
 }
 
@@ -26,9 +25,9 @@ function row(slot, now) {
     html("th", { scope: "row" }, workerName(slot)),
     html("td", {}, html("bdi", {}, slot.node), slot.self && html("small", {}, " this node")),
     html("td", {}, slot.live ? badge("Live", "good") : badge("Reserved")),
-    html("td", { class: "number", title: slot.ceiling ?? "" }, slot.ceiling ? relative(secondsLeft) : "–"),
-    html("td", { class: `number ${Math.abs(skewMs) >= notableSkewMs ? "warn" : ""}` },
-      skewMs === undefined ? "–" : `${skewMs > 0 ? "+" : ""}${exact(skewMs)} ms`));
+    html("td", { class: "number" }, slot.ceiling ? relative(secondsLeft) : "–"),
+    html("td", { class: `number ${isNotable(skewMs) ? "warn" : ""}` },
+      skewMs === undefined ? "–" : signedMs(skewMs)));
 }
 
 const relative = (seconds) => (seconds > 0 ? `in ${duration(seconds)}` : `${duration(-seconds)} ago`);

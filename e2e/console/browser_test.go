@@ -14,8 +14,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/frond-id/frond/internal/testbed"
 )
 
 // page is a browser tab on a node's console.
@@ -24,9 +22,8 @@ type page struct {
 	ctx context.Context
 }
 
-// openConsole starts Chromium on a node's console. A script error, a breach of
-// the content security policy or a file that is missing fails the test.
-func openConsole(t *testing.T, node *testbed.Node) page {
+// startBrowser returns the context of a Chromium that lasts as long as t.
+func startBrowser(t *testing.T) context.Context {
 	t.Helper()
 	chromium, err := exec.LookPath("chromium")
 	require.NoError(t, err, "the console's tests need Chromium")
@@ -37,8 +34,19 @@ func openConsole(t *testing.T, node *testbed.Node) page {
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 
-	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stopBrowser)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeTab)
+	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate("about:blank")))
+	return ctx
+}
+
+// openTab opens an empty tab. A script error, a breach of the content security
+// policy or a file that is missing fails the test.
+func openTab(browser context.Context, t *testing.T) page {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(browser, 4*time.Minute)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	messages, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
@@ -47,7 +55,7 @@ func openConsole(t *testing.T, node *testbed.Node) page {
 			if err != nil {
 				return
 			}
-			refusedByAPI := message.Source == "network" && strings.HasPrefix(message.URL, node.URL+"/api/")
+			refusedByAPI := message.Source == "network" && strings.Contains(message.URL, "/api/")
 			if message.IsException() || message.Type == "error" && !refusedByAPI {
 				t.Errorf("in the browser's console: %s", message)
 			}
@@ -55,13 +63,12 @@ func openConsole(t *testing.T, node *testbed.Node) page {
 	}()
 	t.Cleanup(func() {
 		closeTab()
-		stopBrowser()
 		cancel()
 		<-read
 	})
 
 	p := page{t, ctx}
-	p.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(node.URL))
+	p.do(chromedp.EmulateViewport(1280, 900))
 	return p
 }
 
@@ -78,6 +85,7 @@ func (p page) press(keys ...string) {
 func (p page) click(selector string) {
 	p.t.Helper()
 	p.awaitShown(selector, true)
+	p.awaitValue(fmt.Sprintf(`void document.querySelector(%q).scrollIntoView({block: "center"})`, selector), "undefined")
 	p.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
@@ -87,6 +95,17 @@ func (p page) fill(selector, text string) {
 	p.awaitShown(selector, true)
 	p.do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent("a", chromedp.KeyModifiers(kb.ModifierCtrl)))
 	p.press(kb.Backspace, text)
+}
+
+// choose picks an option of a list.
+func (p page) choose(selector, value string) {
+	p.t.Helper()
+	p.awaitShown(selector, true)
+	p.awaitValue(fmt.Sprintf(`((list) => {
+		list.value = %q;
+		for (const type of ["input", "change"]) list.dispatchEvent(new Event(type, {bubbles: true}));
+		return list.value;
+	})(document.querySelector(%q))`, value, selector), value)
 }
 
 func (p page) signIn(token string) {
@@ -124,6 +143,19 @@ func (p page) awaitFocus(selector string) {
 	p.awaitValue(fmt.Sprintf("document.activeElement.matches(%q)", selector), "true")
 }
 
+// awaitInSight waits until an element is in the window, with nothing over it.
+func (p page) awaitInSight(selector string) {
+	p.t.Helper()
+	p.awaitValue(fmt.Sprintf(`((element, box = element.getBoundingClientRect()) =>
+		element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)))(document.querySelector(%q))`, selector), "true")
+}
+
+// awaitStale waits until the label of a figure does, or does not, call it stale.
+func (p page) awaitStale(selector string, stale bool) {
+	p.t.Helper()
+	p.awaitValue(fmt.Sprintf(`getComputedStyle(document.querySelector(%q), "::after").content.includes("stale")`, selector+" .scope"), fmt.Sprint(stale))
+}
+
 // awaitText waits until an element shows every one of texts.
 func (p page) awaitText(selector string, texts ...string) {
 	p.t.Helper()
@@ -133,6 +165,13 @@ func (p page) awaitText(selector string, texts ...string) {
 			assert.Contains(c, shown, text)
 		}
 	})
+}
+
+func (p page) text(selector string) string {
+	p.t.Helper()
+	text, err := chromedp.Run(p.ctx, chromedp.Evaluate[string](fmt.Sprintf("document.querySelector(%q).innerText", selector)))
+	require.NoError(p.t, err)
+	return text
 }
 
 // snap saves a picture of the page in the directory that CONSOLE_SCREENSHOTS
