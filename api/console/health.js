@@ -12,7 +12,7 @@ export function showHealth(status) {
     card("database", products[stores.database?.kind] ?? "Database", "from this node", database(status)),
     !standalone && card("etcd", "etcd", "from this node", etcd(status)),
     card("snowflake", "Snowflake", "this node", worker(status)),
-    status.segment && card("without-database", databaseIsDown(status) ? "Without the database" : "If the database stopped now", "this node", withoutDatabase(status)),
+    status.segment && card("without-database", withoutDatabaseTitle(status), "this node", withoutDatabase(status)),
     stores.etcd && card("without-etcd", etcdIsDown(status) ? "Without etcd" : "If etcd stopped now", "this node", withoutEtcd(status)));
 }
 
@@ -78,22 +78,27 @@ function skewLine(ms) {
   return `Clock ${duration(Math.abs(ms) / 1000)} ${ms > 0 ? "ahead of" : "behind"} the cluster's`;
 }
 
-const amongOwn = ({ token }) => token?.tags && "Counts only this token's tags.";
+const amongOwn = ({ token }) => token.tags && "Counts only this token's tags.";
+
+function withoutDatabaseTitle(status) {
+  if (databaseIsDown(status)) return "Without the database";
+  return status.tags.some((live) => isFailing(live, status)) ? "Tags in use" : "If the database stopped now";
+}
 
 function withoutDatabase(status) {
-  const failing = status.tags.filter((live) => isFailing(live, status));
+  const tags = status.tags.toSorted(byUrgency(status));
+  const failing = tags.filter((live) => isFailing(live, status));
+  const next = tags.slice(failing.length).find((live) => live.seconds_left !== undefined);
   if (failing.length > 0) {
-    const others = failing.length > 1 ? ` and ${failing.length - 1} more are` : " is";
-    return ["bad", `${counted(failing.length, "tag")} failing`, [quoted(failing[0].biz_tag), `${others} out of IDs now.`], amongOwn(status)];
+    return ["bad", `${counted(failing.length, "tag")} failing`,
+      [quoted(failing[0].biz_tag), failing.length > 1 ? ` and ${failing.length - 1} more refuse` : " refuses", " callers now."],
+      next && [quoted(next.biz_tag), ` lasts ${duration(next.seconds_left)} without the database.`], amongOwn(status)];
   }
-  const lines = [status.tags.some((live) => live.strict) && "Strict tags stop at once.", amongOwn(status)];
-  const [first] = status.tags.toSorted(byUrgency(status));
-  if (first?.seconds_left === undefined) {
-    return databaseIsDown(status)
-      ? ["warn", "Idle", "Tags that this node has not loaded fail.", ...lines]
-      : ["", "Idle", "No buffer is being drawn on.", ...lines];
-  }
-  return [timeLeftTone(first, status), `${duration(first.seconds_left)} left`, [quoted(first.biz_tag), " runs dry first."], ...lines];
+  const lines = [tags.some((live) => live.strict) && "Strict tags stop at once.", amongOwn(status)];
+  if (next) return [timeLeftTone(next, status), `${duration(next.seconds_left)} left`, [quoted(next.biz_tag), " runs dry first."], ...lines];
+  return databaseIsDown(status)
+    ? ["warn", "Idle", "Tags that this node has not loaded fail.", ...lines]
+    : ["", "Idle", "No buffer is being drawn on.", ...lines];
 }
 
 function withoutEtcd(status) {

@@ -30,17 +30,24 @@ export class TagEditor {
   }
 
   open(tag, readOnly = false) {
-    this.#visit = { tag };
+    this.#visit = { tag, readOnly, waiting: false };
     this.#form.fill(tag, readOnly);
     show(byId("editor-title"), ...(tag ? [!readOnly && "Edit ", html("bdi", {}, tag.biz_tag)] : ["Add a tag"]));
-    show(byId("cancel-edit"), readOnly ? "Close" : "Cancel");
     show(byId("revival"));
     this.#sample(Promise.resolve());
-    byId("remove-tag").hidden = !tag || readOnly;
-    byId("save-tag").hidden = readOnly;
-    showWaiting(false);
+    this.#showButtons();
     this.#dialog.showModal();
     this.#dialog.scrollTop = 0;
+  }
+
+  #showButtons() {
+    const { tag, readOnly, waiting } = this.#visit;
+    byId("remove-tag").hidden = !tag || readOnly;
+    byId("save-tag").hidden = readOnly;
+    byId("save-tag").ariaDisabled = waiting;
+    show(byId("save-tag"), waiting ? "Waiting…" : "Save");
+    // A request that has been sent cannot be cancelled.
+    show(byId("cancel-edit"), readOnly || waiting ? "Close" : "Cancel");
   }
 
   #isOpen(visit) {
@@ -131,7 +138,7 @@ export class TagEditor {
     if (visit.waiting) return;
     Object.assign(visit, { waiting: true, done, name: visit.tag?.biz_tag ?? this.#form.name });
     this.#form.clearFaults();
-    showWaiting(true);
+    this.#showButtons();
     try {
       await request(visit);
     } catch ({ status, field, message }) {
@@ -140,14 +147,9 @@ export class TagEditor {
       else report("error", quoted(visit.name), status === 0 ? ": " : ` was not ${done}. `, this.#form.inLabels(message));
     } finally {
       visit.waiting = false;
-      if (this.#visit === visit) showWaiting(false);
+      this.#showButtons();
     }
   }
-}
-
-function showWaiting(waiting) {
-  show(byId("save-tag"), waiting ? "Waiting…" : "Save");
-  byId("save-tag").ariaDisabled = waiting;
 }
 
 function showSample(sample) {

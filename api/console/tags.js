@@ -55,7 +55,7 @@ export class TagTable {
   }
 
   async refreshIfDue() {
-    if (byId("order").value !== "space_used" || this.#listFails || performance.now() - this.#readAt >= fullestIntervalMs) await this.#refresh();
+    if (byId("order").value !== "space_used" || performance.now() - this.#readAt >= fullestIntervalMs) await this.#refresh();
   }
 
   async showStatus(status) {
@@ -130,12 +130,13 @@ export class TagTable {
     byId("previous-page").ariaDisabled = before === 0;
     byId("next-page").ariaDisabled = next === "";
     show(byId("tags-error"));
-    show(byId("tags-total"), exact(total), searching ? " found" : this.#status.token?.tags ? " for this token" : " in the cluster");
+    show(byId("tags-total"), exact(total), searching ? " found" : whose(this.#status));
     if (total === 0) show(byId("tags-summary"), searching ? "No tag matches." : "There are no tags yet.");
     else show(byId("tags-summary"), paged && `${exact(before + 1)} to ${exact(before + tags.length)} of `, counted(listed, "tag"), note);
   }
 
   #showFailure(refusal) {
+    this.#readAt = -Infinity;
     // The top of the page says when the node itself is silent.
     show(byId("tags-error"), !byId("dashboard").classList.contains("stale") && sentence(refusal.message));
     if (refusal.status === 0) {
@@ -179,8 +180,13 @@ export class TagTable {
   }
 }
 
+function whose({ token, standalone }) {
+  if (token.tags) return " for this token";
+  return standalone ? " in all" : " in the cluster";
+}
+
 function showRights({ access, token }) {
-  const patterns = token?.tags?.flatMap((pattern) => [", ", html("code", {}, pattern)]).slice(1);
+  const patterns = token.tags?.flatMap((pattern) => [", ", html("code", {}, pattern)]).slice(1);
   byId("add-tag").hidden = access !== "admin";
   show(byId("token-limits"),
     access !== "admin" && "Read-only: this token cannot add, edit or remove tags. ",

@@ -13,7 +13,7 @@ export function showUsage(tag, live, status, isNew) {
   show(byId("usage-title"), isNew ? "Added " : "Use ", quoted(tag.biz_tag));
   byId("calls").replaceChildren(call("Get an ID", `${curl} '${url}'`), call("Get 100, one a line", `${curl} '${url}?count=100'`));
   show(byId("usage-note"),
-    "Any node of the cluster answers these. ",
+    !status.standalone && "Any node of the cluster answers these. ",
     status.get_needs_token && "Set TOKEN to a token that can get this tag's IDs. ",
     held && `This node now holds the counter's values ${held.join(" and ")}.`);
   byId("usage").showModal();

@@ -20,7 +20,7 @@ export function duration(seconds) {
   for (const [unit, length] of [["years", 365.25 * 86400], ["days", 86400], ["h", 3600], ["min", 60]]) {
     if (seconds >= 2 * length) return `${exact(Math.floor(seconds / length))} ${unit}`;
   }
-  return `${Math.max(Math.floor(seconds), 0)} s`;
+  return seconds < 1 ? "<1 s" : `${Math.floor(seconds)} s`;
 }
 
 // Both times come from nodes: the browser's clock may be anywhere.

@@ -94,6 +94,7 @@ func showsTheCluster(s scene, host string) {
 	s.awaitText("#etcd-card.warn", "etcd is nearly full", "of its quota")
 	s.awaitText("#without-database-card", "this node", "Idle")
 	s.awaitShown("#notices", false)
+	s.awaitText("#tags-total", "4 in the cluster")
 	s.awaitText("#worker-rows tr:first-child", "<i>west</i>", "Live", " ms")
 	s.awaitText("#worker-rows tr:last-child", "east this node", "Live")
 	s.awaitText("#free-slots", "1,022 free")

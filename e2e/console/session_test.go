@@ -106,6 +106,10 @@ func saysWhenTheNodeIsGone(s scene) {
 	s.awaitShown("#offline", false)
 	s.awaitStale("#database-card", false)
 
+	s.node.Freeze()
+	s.awaitText("#node", "Unreachable")
+	s.node.Thaw()
+
 	s.restart(testbed.Env{"FROND_ADMIN_TOKEN": "another"})
 	s.awaitText("#node", "Token refused")
 }

@@ -38,19 +38,18 @@ func sortsByFullestAndBusiest(s scene) {
 	for i := range 299 {
 		s.add(fmt.Sprintf(`{"biz_tag":"shop-%03d","max_id":"1","max_value":"1000000"}`, i))
 	}
-	for _, maxID := range []string{"2", "900002"} { // the first move only sets where the tag begins
-		require.NoError(s.t, s.node.Call(http.MethodPatch, "/api/admin/tags/shop-250?confirm=true", `{"max_id":"`+maxID+`"}`).Err())
-	}
+	require.NoError(s.t, s.node.Call(http.MethodPatch, "/api/admin/tags/shop-250?confirm=true", `{"max_id":"500"}`).Err())
+	require.NoError(s.t, s.node.Call(http.MethodPatch, "/api/admin/tags/shop-250?confirm=true", `{"max_value":"499"}`).Err())
 	for i := range 25 {
 		s.take(fmt.Sprint("shop-", 100+i), 1)
 	}
 	s.take("shop-270", 50_000)
 	s.signInAsAdmin()
-	s.awaitText("#tags-total", "300 in the cluster")
+	s.awaitText("#tags-total", "300 in all")
 	s.awaitText("#tags thead", "Space used\ncluster", "IDs/s\nthis node")
 
 	s.choose("#order", "space_used")
-	s.awaitText("#tag-rows tr:nth-child(1)", "shop-250", "90%", "Not in use")
+	s.awaitText("#tag-rows tr:nth-child(1)", "shop-250", "100%", "Not in use")
 	s.awaitText("#tag-rows tr:nth-child(2)", "shop-270")
 
 	s.choose("#order", "rate")
