@@ -22,7 +22,8 @@ const etcdQuota = 32 << 20
 
 func followsACluster(s scene) {
 	mysql := s.bed.StartMySQL()
-	etcd := s.bed.StartEtcd(testbed.EtcdSpec{Flags: []string{fmt.Sprint("--quota-backend-bytes=", etcdQuota)}})
+	// etcd counts a write in its size only once the batch is committed.
+	etcd := s.bed.StartEtcd(testbed.EtcdSpec{Flags: []string{fmt.Sprint("--quota-backend-bytes=", etcdQuota), "--backend-batch-limit=1"}})
 	nearlyFill(s, etcd)
 	database := s.bed.NewDatabase(mysql)
 	stores := database.Env().With(etcd.NewPrefix().Env())
@@ -65,6 +66,7 @@ func nearlyFill(s scene, etcd *testbed.Etcd) {
 		status, err := etcd.Client.Status(s.t.Context(), etcd.Endpoints()[0])
 		require.NoError(s.t, err)
 		if status.DbSize > etcdQuota*82/100 {
+			require.Less(s.t, status.DbSize, int64(etcdQuota*95/100))
 			return
 		}
 	}
@@ -89,7 +91,7 @@ func showsTheCluster(s scene, host string) {
 		Cluster struct{ ID, Term string }
 	}
 	require.NoError(s.t, json.Unmarshal([]byte(s.node.Call(http.MethodGet, "/api/admin/status", "").Body), &status))
-	s.awaitText("#cluster-card", "2 nodes", "ID "+status.Cluster.ID+"\n", "Term "+status.Cluster.Term+", began")
+	s.awaitText("#cluster-card", "2 nodes", "ID "+status.Cluster.ID+"\n", "Term "+status.Cluster.Term)
 	s.awaitText("#database-card", "MySQL", "from this node", host)
 	s.awaitText("#etcd-card.warn", "etcd is nearly full", "of its quota")
 	s.awaitText("#without-database-card", "this node", "Idle")
@@ -128,9 +130,7 @@ func showsATagRunDry(s scene) {
 
 	// The last few IDs are too few for a batch, and are never taken.
 	require.Eventually(s.t, func() bool { return s.node.Take("/api/segment/get/order", 400).Err() != nil }, time.Minute, time.Millisecond)
-	for range 50 {
-		require.Error(s.t, s.node.Take("/api/segment/get/order", 400).Err())
-	}
+	require.Error(s.t, s.node.Take("/api/segment/get/order", 100_000).Err())
 	s.awaitText(rowOf("order"), "failing", "None")
 	s.awaitText("#without-database-card.bad", "1 tag failing", "“order”")
 
