@@ -991,11 +991,23 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [node, version, access, time, started_at, ready, draining, standalone, stores, layout, clock, issued, tags]
+      required: [node, version, access, token, get_needs_token, time, started_at, ready, draining, standalone, stores, layout, clock, issued, tags]
       properties:
         node: {type: string}
         version: {type: string}
         access: {type: string, enum: [admin, read], description: "`admin` if the request's token can manage tags."}
+        token:
+          type: object
+          description: The request's token.
+          additionalProperties: false
+          required: [name]
+          properties:
+            name: {type: string}
+            tags:
+              type: array
+              description: Its patterns; absent if it sees every tag.
+              items: {type: string}
+        get_needs_token: {type: boolean, description: Whether getting IDs needs a token.}
         time: {$ref: "#/components/schemas/Time"}
         started_at: {$ref: "#/components/schemas/Time"}
         ready: {type: boolean}
@@ -1064,6 +1076,8 @@ components:
       required: [up]
       properties:
         up: {type: boolean}
+        quota_used: {type: number, minimum: 0, description: The share of its quota that etcd's data takes.}
+        warning: {type: string, description: What will go wrong unless someone acts.}
         error: {type: string}
     SegmentStatus:
       type: object
@@ -1111,6 +1125,7 @@ components:
       properties:
         biz_tag: {type: string}
         kind: {$ref: "#/components/schemas/TagKind"}
+        strict: {type: boolean}
         issued: {$ref: "#/components/schemas/Decimal"}
         rate: {type: number, minimum: 0, description: "IDs asked for, a second, over about the last minute."}
         buffered: {$ref: "#/components/schemas/Decimal"}

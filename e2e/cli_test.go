@@ -67,7 +67,7 @@ func TestNodeServesHTTPSAndItsCommandsFollow(t *testing.T) {
 	assert.Equal(t, "ready\n", s.run(node, 0, "health"))
 	assert.Contains(t, s.run(node, 0, "tag", "list"), "demo")
 	other := s.NewCertificates()
-	assert.Contains(t, s.run(node, 1, "health", "--tls-cert", other.Cert, "--tls-key", other.Key), "not the one in tls.cert")
+	assert.Contains(t, s.run(node, 1, "tag", "list", "--tls-cert", other.Cert, "--tls-key", other.Key), "not the one in tls.cert")
 }
 
 func TestCheckOnANewClusterChangesNothing(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -65,7 +66,7 @@ func TestStrictTagIsLinearizableThroughAKillAndALossyFailover(t *testing.T) {
 	set.Promote()
 	nodes[0].Start()
 	require.Greater(t, s.takeWithin(patience, nodes[0], orders), highest)
-	s.requireRewindReported(nodes[0])
+	s.eventually("the lost commits are logged", func() bool { return strings.Contains(nodes[0].Log(), "behind the fence") })
 	nodes[1].Thaw()
 	nodes[2].Thaw()
 	traffic.awaitProgress()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/admin"
@@ -206,14 +207,15 @@ func (w *writer) counter(maxIDs map[string]int64, r admin.Record) {
 
 func (w *writer) finish() error {
 	insert(w, w.tags)
-	insert(w, w.details)
 	insert(w, w.leaves)
-	insert(w, w.counters)
+	// A restore of frond_tag alone can leave a name's other rows behind.
+	insert(w, w.details, clause.OnConflict{Columns: []clause.Column{{Name: "biz_tag"}}, UpdateAll: true})
+	insert(w, w.counters, clause.OnConflict{DoNothing: true})
 	return w.err
 }
 
-func insert[Row tagRow | detailRow | leafRow | counterRow](w *writer, rows []Row) {
+func insert[Row tagRow | detailRow | leafRow | counterRow](w *writer, rows []Row, onConflict ...clause.Expression) {
 	if len(rows) > 0 && w.err == nil {
-		w.err = w.tx.Create(&rows).Error
+		w.err = w.tx.Clauses(onConflict...).Create(&rows).Error
 	}
 }

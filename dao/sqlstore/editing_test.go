@@ -191,6 +191,17 @@ func TestListIsInByteOrderOrFullestFirst(t *testing.T) {
 	})
 }
 
+func TestNameCanBeAddedAgainAfterARestoreLostItsRowInFrondTag(t *testing.T) {
+	onServers(t, func(t *testing.T, db testbed.Database) {
+		d := mustConnect(t, db)
+		for _, template := range []string{"A{YY}{N}", "B{YY}{N}"} {
+			added := d.add("bill", tag.Fields{MaxID: new(int64(5)), Format: &format.Spec{Template: template, TimeZone: "UTC", Digits: 3}})
+			assert.Equal(t, added, d.show("bill")["bill"])
+			db.Exec("DELETE FROM frond_tag")
+		}
+	})
+}
+
 func TestOddRowIsListedWithItsErrorAndNeverWrittenOver(t *testing.T) {
 	db := testbed.New(t).NewDatabase(servers["mysql"]())
 	db.Exec(`CREATE TABLE leaf_alloc (biz_tag VARBINARY(128) PRIMARY KEY, max_id BIGINT UNSIGNED, step INT, description TEXT, update_time TIMESTAMP NULL);

@@ -33,7 +33,7 @@ func (tagRow) TableName() string { return "frond_tag" }
 // detailRow is what frond_tag has no column for. Nodes of the first release
 // neither read nor write it.
 type detailRow struct {
-	BizTag                      string
+	BizTag                      string `gorm:"primaryKey"`
 	OriginID                    int64
 	FloorPeriod                 format.Period
 	PeriodFloor                 int64
