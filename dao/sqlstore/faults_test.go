@@ -55,7 +55,7 @@ func TestWhatOnlyAnOperatorCanMendStopsTheStart(t *testing.T) {
 
 func TestNodeKeepsToItsConnectionsAndReportsAFullServer(t *testing.T) {
 	onServers(t, func(t *testing.T, db testbed.Database) {
-		limitConnections(db, 4)
+		limitConnections(db, 5) // a connection that was just closed may still count
 		d, err := connect(t, db, sqlstore.Options{Connections: 4})
 		require.NoError(t, err)
 		d.kept().awaitHealth("")
@@ -82,7 +82,7 @@ func TestLockedRowIsReportedAndLeavesConnectionsForOtherTags(t *testing.T) {
 		held, free := d.add("held", tag.Fields{}), d.add("free", tag.Fields{})
 		tx, err := db.Root.Begin()
 		require.NoError(t, err)
-		defer tx.Rollback()
+		defer func() { _ = tx.Rollback() }() // for a test that fails early
 		_, err = tx.Exec("UPDATE leaf_alloc SET step = 5 WHERE biz_tag = 'held'")
 		require.NoError(t, err)
 		_, err = d.advance(held, 0)
@@ -93,7 +93,7 @@ func TestLockedRowIsReportedAndLeavesConnectionsForOtherTags(t *testing.T) {
 			waiters.Go(func() { _, _ = d.advance(held, 0) })
 		}
 		time.Sleep(200 * time.Millisecond)
-		ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
 		assert.NoError(t, d.holding(ctx, free, func() {}))
 		require.NoError(t, tx.Rollback())

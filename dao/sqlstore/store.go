@@ -85,9 +85,6 @@ func (s *Store) leaves(tx *gorm.DB) *gorm.DB { return tx.Table(leafTable(tx)) }
 // duplicate reports whether a row with the same key exists.
 func (s *Store) duplicate(err error) bool { return faultOf(err) == faultDuplicate }
 
-// lockTimeout reports whether another transaction held a row for too long.
-func (s *Store) lockTimeout(err error) bool { return faultOf(err) == faultLocked }
-
 // transact runs work in a transaction on a writable server. Reads run in one
 // too, so that a proxy which sends reads to replicas does no harm.
 func (s *Store) transact(ctx context.Context, work func(tx *gorm.DB, on server) error) error {
@@ -123,7 +120,7 @@ func (s *Store) transactOn(ctx context.Context, name string, work func(tx *gorm.
 		defer s.waiters.Release(1)
 	}
 	err := s.transact(ctx, work)
-	if s.lockTimeout(err) {
+	if faultOf(err) == faultLocked {
 		s.locked.Store(name, struct{}{})
 	} else {
 		s.locked.Delete(name)
