@@ -1,6 +1,6 @@
 // The cards at the top of the page.
 import { byId, html, quoted, scope, show } from "./dom.js";
-import { byUrgency, databaseIsDown, etcdIsDown, isFailing, timeLeftTone, timeTone } from "./outlook.js";
+import { byUrgency, databaseIsDown, etcdIsDown, isFailing, secondsWithoutEtcd, timeLeftTone, timeTone } from "./outlook.js";
 import { counted, duration, isNotable, percent, secondsBetween, sentence, workerName } from "./words.js";
 
 const products = { mysql: "MySQL", postgres: "PostgreSQL", sqlite: "SQLite" };
@@ -62,7 +62,8 @@ function worker({ worker, clock, layout, time }) {
     isNotable(clock.ahead_ms) && `IDs run ${duration(clock.ahead_ms / 1000)} ahead of the clock`,
     isNotable(clock.leap_ms) && `The clock leapt ${duration(clock.leap_ms / 1000)} ahead, and is not believed`,
   ];
-  const skew = worker.source !== "standalone" && skewLine(clock.skew_ms);
+  // Without its registry a node has no other clock to compare with.
+  const skew = (isNotable(clock.skew_ms) || worker.source === "etcd" || worker.source === "database") && skewLine(clock.skew_ms);
   if (!worker.serving) return ["bad", "Not serving", ...doubts, skew];
 
   const registry = { etcd: "etcd", database: "the database", file: "renewing its slot" }[worker.source];
@@ -103,12 +104,15 @@ function withoutDatabase(status) {
 
 function withoutEtcd(status) {
   const { worker, tags, time } = status;
-  const ends = tags.filter((live) => live.seconds_without_etcd !== undefined)
-    .map((live) => [live.seconds_without_etcd, [quoted(live.biz_tag), " stops first, if every node is as busy as this one."]]);
+  const why = databaseIsDown(status) ? " stops first, since the database is down." : " stops first, if every node is as busy as this one.";
+  // A tag that has run out for good would hide the others.
+  const ends = tags.filter((live) => databaseIsDown(status) || !isFailing(live, status))
+    .map((live) => [secondsWithoutEtcd(live, status), [quoted(live.biz_tag), why]])
+    .filter(([seconds]) => seconds !== undefined);
   if (worker?.ceiling && worker.source !== "database") ends.push([secondsBetween(time, worker.ceiling), "Snowflake IDs stop first."]);
   const lines = [tags.some((live) => live.strict) && "Strict tags are not counted.", amongOwn(status)];
   if (ends.length === 0) return ["", "Not known", "No busy tag has been measured yet.", ...lines];
 
   const [seconds, what] = ends.reduce((a, b) => (b[0] < a[0] ? b : a));
-  return [timeTone(seconds, etcdIsDown(status)), `${duration(seconds)} left`, what, ...lines];
+  return [timeTone(seconds, etcdIsDown(status) || databaseIsDown(status)), `${duration(seconds)} left`, what, ...lines];
 }

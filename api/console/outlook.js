@@ -17,6 +17,9 @@ export function timeTone(seconds, runningOut) {
 
 export const timeLeftTone = (live, status) => timeTone(live.seconds_left, cannotFetch(live, status));
 
+// The node's figure counts on fetching from the database meanwhile.
+export const secondsWithoutEtcd = (live, status) => (cannotFetch(live, status) ? live.seconds_left : live.seconds_without_etcd);
+
 // Orders tags by how soon their callers would notice.
 export function byUrgency(status) {
   const seconds = (live) => (isFailing(live, status) ? -1 : live.seconds_left ?? Number.MAX_VALUE);

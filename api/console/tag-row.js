@@ -1,6 +1,6 @@
 // One tag in the table: what the database stores, and this node's buffer.
 import { badge, html, scope, show } from "./dom.js";
-import { isFailing, timeLeftTone } from "./outlook.js";
+import { isFailing, secondsWithoutEtcd, timeLeftTone } from "./outlook.js";
 import { duration, exact, idPattern, percent, roughly, sentence } from "./words.js";
 
 const hint = (text) => html("p", { class: "hint" }, text);
@@ -103,8 +103,8 @@ function timeLeft(_, live, status) {
   if (!live) return [];
   if (isFailing(live, status)) return ["bad", "None"];
   if (live.seconds_left === undefined) return [];
-  return [timeLeftTone(live, status), duration(live.seconds_left),
-    live.seconds_without_etcd !== undefined && hint(`${duration(live.seconds_without_etcd)} without etcd`)];
+  const withoutEtcd = secondsWithoutEtcd(live, status);
+  return [timeLeftTone(live, status), duration(live.seconds_left), withoutEtcd > live.seconds_left && hint(`${duration(withoutEtcd)} without etcd`)];
 }
 
 function bar(range) {

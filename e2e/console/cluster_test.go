@@ -47,7 +47,7 @@ func followsACluster(s scene) {
 	showsATagRunDry(s)
 	etcd.Kill()
 	s.awaitText("#etcd-card", "Down")
-	s.awaitText("#without-etcd-card:not(.good)", "Without etcd")
+	s.awaitText("#without-etcd-card:not(.good)", "Without etcd", "since the database is down")
 	s.awaitStale("#workers", true)
 	s.snap("outage")
 
