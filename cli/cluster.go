@@ -195,6 +195,11 @@ func (s *surveyed) bind(cmd *cobra.Command) error {
 			return err
 		}
 	}
+	if move.leave != nil {
+		if err := move.leave(cmd.Context()); err != nil {
+			return err
+		}
+	}
 	if err := b.Apply(cmd.Context()); err != nil {
 		return err
 	}

@@ -419,6 +419,22 @@ func TestN05SlotsMoveWithTheClusterToEtcdAndBack(t *testing.T) {
 	s.requireKeepsSlot(first, 1023)
 }
 
+func TestEtcdIsNotDroppedUnderANodeThatTheDatabaseDoesNotKnow(t *testing.T) {
+	t.Parallel()
+	s := newCluster(t)
+	s.startReady(1)[0].Stop()
+	onlyEtcd := s.start(testbed.Env{"FROND_MYSQL_DSN": ""})
+	s.worker(onlyEtcd)
+	status, output := s.prepare().Run("cluster", "bind", "--drop-etcd", "--yes")
+	require.Equal(t, 1, status, output)
+	require.Contains(t, output, nameOf(onlyEtcd))
+
+	onlyEtcd.Stop()
+	status, output = s.prepare().Run("cluster", "bind", "--drop-etcd", "--yes")
+	require.Zero(t, status, output)
+	require.Contains(t, s.requireRefusesToStart(onlyEtcd), "belongs to cluster")
+}
+
 func TestF05FullEtcdFailsTheCheckAndShowsInTheStatusWhileSnowflakesGoOn(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)

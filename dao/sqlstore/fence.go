@@ -6,10 +6,12 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/format"
 	"github.com/frond-id/frond/service/segment"
+	"github.com/frond-id/frond/service/tag"
 )
 
 // fenceRow is the copy of a counter's record.
@@ -87,6 +89,27 @@ func (s *Store) Peek(ctx context.Context, counters []segment.Counter) (found map
 		return err
 	})
 	return found, state, err
+}
+
+// Remember implements segment.Store.
+func (s *Store) Remember(ctx context.Context, marks []segment.Mark) error {
+	for _, mark := range marks {
+		if tag.CheckName(mark.Tag) != nil { // no tag can be added under it
+			continue
+		}
+		row := newFenceRow(mark.Tag, mark.Period, segment.Record{Fingerprint: mark.Fingerprint, Mark: mark.End})
+		err := s.transact(ctx, func(tx *gorm.DB, _ server) error {
+			leaveIfThere := clause.OnConflict{Columns: []clause.Column{{Name: "biz_tag"}, {Name: "period_id"}}, DoUpdates: clause.AssignmentColumns([]string{"period_id"})}
+			if err := tx.Clauses(leaveIfThere).Create(&row).Error; err != nil {
+				return err
+			}
+			return tx.Model(&fenceRow{}).Where("biz_tag = ? AND period_id = ? AND fingerprint = ? AND mark < ?", mark.Tag, mark.Period, mark.Fingerprint, mark.End).Update("mark", mark.End).Error
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Used implements catalog.Store.

@@ -80,3 +80,15 @@ func TestNodesAreListedFromAnnouncementToWithdrawal(t *testing.T) {
 		assert.Equal(t, []cluster.Node{b}, nodes, err)
 	})
 }
+
+func TestRememberRaisesACopyOfTheSameFingerprintEvenBeforeItsTagIsAdded(t *testing.T) {
+	onEach(t, func(t *testing.T, d database) {
+		counter := segment.Counter{Tag: "later"}
+		require.NoError(t, d.Remember(t.Context(), []segment.Mark{
+			{Counter: counter, Fingerprint: "f", End: 50}, {Counter: counter, Fingerprint: "f", End: 70},
+			{Counter: counter, Fingerprint: "f", End: 60}, {Counter: counter, Fingerprint: "g", End: 99},
+		}))
+		row, err := d.advance(d.add("later", tag.Fields{}), 0)
+		assert.Equal(t, segment.Record{Fingerprint: "f", Mark: 70}, row.Copy, err)
+	})
+}

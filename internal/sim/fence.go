@@ -107,3 +107,16 @@ func (c EtcdClient) Read(ctx context.Context, counters []segment.Counter) ([]seg
 func (c EtcdClient) Probe(ctx context.Context) (int64, error) {
 	return joined(ctx, c, OpProbe, func() int64 { return c.etcd.fence.revision })
 }
+
+// Page implements segment.Marks.
+func (c EtcdClient) Page(ctx context.Context, afterKey string) ([]segment.Mark, error) {
+	return joined(ctx, c, opOther, func() (page []segment.Mark) {
+		for counter, record := range c.etcd.fence.records {
+			if counter.Key() > afterKey {
+				page = append(page, segment.Mark{Counter: counter, Fingerprint: record.Fingerprint, End: record.Mark})
+			}
+		}
+		slices.SortFunc(page, func(a, b segment.Mark) int { return cmp.Compare(a.Key(), b.Key()) })
+		return page
+	})
+}

@@ -94,8 +94,19 @@ func (n *Node) Launch() {
 	}()
 }
 
-// Stores returns the cluster's stores as a command on this machine has them.
-func (n *Node) Stores() cluster.Stores { return n.options(&process{}).Stores }
+// Bind runs `frond cluster bind` on this machine, with the cluster's present settings.
+func (n *Node) Bind() error {
+	ctx := n.cluster.t.Context()
+	survey, err := cluster.Look(ctx, n.options(&process{}).Stores)
+	if err != nil {
+		return err
+	}
+	binding, err := survey.Binding(nil)
+	if err != nil {
+		return err
+	}
+	return binding.Apply(ctx)
+}
 
 func (n *Node) options(p *process) node.Options {
 	c, disk := n.cluster, diskClient{route{n.ToDisk, p}, n.Disk}

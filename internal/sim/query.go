@@ -54,6 +54,19 @@ func (c Connection) Peek(ctx context.Context, counters []segment.Counter) (map[s
 	return got.rows, got.state, err
 }
 
+// Remember implements segment.Store.
+func (c Connection) Remember(ctx context.Context, marks []segment.Mark) error {
+	return send(ctx, c.route, opOther, &c.db.mu, func() {
+		for _, mark := range marks {
+			row := c.server().tables.counters[mark.Counter]
+			if mark.Replaces(segment.Mark{Fingerprint: row.copy.Fingerprint, End: row.copy.Mark}) {
+				row.copy.Fingerprint, row.copy.Mark = mark.Fingerprint, mark.End
+				c.server().tables.counters[mark.Counter] = row
+			}
+		}
+	})
+}
+
 // Used implements catalog.Store.
 func (c Connection) Used(ctx context.Context, within time.Duration, limit int) ([]string, error) {
 	return call(ctx, c.route, OpRead, &c.db.mu, func() (names []string) {

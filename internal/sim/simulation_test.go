@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/frond-id/frond/internal/sim"
-	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -221,11 +220,7 @@ func (w *world) bind() {
 	for _, n := range w.nodes {
 		n.Stop()
 	}
-	survey, err := cluster.Look(w.t.Context(), w.nodes[0].Stores())
-	require.NoError(w.t, err)
-	binding, err := survey.Binding(nil)
-	require.NoError(w.t, err)
-	require.NoError(w.t, binding.Apply(w.t.Context()))
+	require.NoError(w.t, w.nodes[0].Bind())
 	w.waste.ranges += w.Headroom
 	for _, n := range w.nodes {
 		w.launch(n)

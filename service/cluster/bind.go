@@ -133,3 +133,9 @@ func (b Binding) Apply(ctx context.Context) error {
 	after, err := Look(ctx, s.stores)
 	return cmp.Or(err, after.Refusal())
 }
+
+// Retire gives a prefix to a cluster that has no node and no database, so that a
+// node which still has the old settings issues nothing from it.
+func Retire(ctx context.Context, etcd Etcd, old EtcdRecord) error {
+	return etcd.SwapCluster(ctx, old, EtcdRecord{Identity: Identity{rand.Text(), rand.Text()}})
+}

@@ -43,16 +43,6 @@ func otherDatabase(c *sim.Cluster) {
 	c.AddTag("order", tag.Fields{})
 }
 
-func bind(t *testing.T, n *sim.Node) error {
-	survey, err := cluster.Look(t.Context(), n.Stores())
-	require.NoError(t, err)
-	binding, err := survey.Binding(nil)
-	if err != nil {
-		return err
-	}
-	return binding.Apply(t.Context())
-}
-
 func TestTwentyNodesAtOnceFoundOneCluster(t *testing.T) {
 	for seed := range uint64(6) {
 		inCluster(t, seed, func(t *testing.T, c *sim.Cluster) {
@@ -217,13 +207,13 @@ func TestBindRefusesWhileANodeRunsAndThenMendsAWipedDatabase(t *testing.T) {
 		ids, err := n.Take("order", 500)
 		require.NoError(t, err)
 		c.Etcd = sim.NewEtcd()
-		require.ErrorContains(t, bind(t, c.NewNode()), n.Name)
+		require.ErrorContains(t, c.NewNode().Bind(), n.Name)
 
 		n.Stop()
 		c.Etcd = etcd
 		otherDatabase(c)
 		require.ErrorIs(t, n.TryStart(), cluster.ErrMismatch)
-		require.NoError(t, bind(t, n))
+		require.NoError(t, n.Bind())
 		n.Start()
 		after, err := n.Take("order", 1)
 		require.NoError(t, err)
@@ -237,10 +227,10 @@ func TestBindThatFailsHalfWayLeavesTheStoresRefusedAndCanBeRepeated(t *testing.T
 		n.Stop()
 		c.Etcd, c.Prefix = sim.NewEtcd(), "/other"
 		n.ToEtcd.Trap(sim.OpFound, sim.Lost, nil)
-		require.Error(t, bind(t, n))
+		require.Error(t, n.Bind())
 		n.Start()
 		require.False(t, serves(n))
-		require.NoError(t, bind(t, n))
+		require.NoError(t, n.Bind())
 		assert.True(t, serves(n))
 	})
 }

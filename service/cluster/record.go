@@ -4,8 +4,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -26,7 +30,7 @@ type Record struct {
 	Identity
 	// EtcdPrefix is "" in a cluster without etcd.
 	EtcdPrefix string
-	// Term names Server's unbroken time as the primary.
+	// Term names Server's unbroken time as the primary: its number, a dot, and a random part.
 	Term, Server string
 	// TermBeganMs is by the database's clock, and 0 for the first term.
 	TermBeganMs int64
@@ -52,8 +56,20 @@ func (s State) Settling() bool {
 
 // withNewTerm returns r in a term that begins on the server that was reached.
 func (s State) withNewTerm(r Record) Record {
-	r.Term, r.Server, r.TermBeganMs = rand.Text(), s.On, s.Now.UnixMilli()
+	number := TermNumber(cmp.Or(s.Term, r.Term))
+	if r.EtcdPrefix == "" && !s.Settling() {
+		number++
+	}
+	r.Term, r.Server, r.TermBeganMs = fmt.Sprint(number, ".", rand.Text()), s.On, s.Now.UnixMilli()
 	return r
+}
+
+// TermNumber counts the terms without etcd, up to this one. A term that ended
+// while it was settling gave nothing, and shares its number with the next.
+func TermNumber(term string) int64 {
+	text, _, _ := strings.Cut(term, ".")
+	number, _ := strconv.ParseInt(text, 10, 64) // 0 for no term
+	return number
 }
 
 // EtcdRecord is etcd's record of its cluster. Its ID is "" if there is none, and

@@ -29,3 +29,28 @@ func Audit(ctx context.Context, marks Marks, database Store, report func(error))
 	})
 	return count, err
 }
+
+// Carry gives the database all that only etcd knows, before etcd is dropped.
+func Carry(ctx context.Context, fence Fence, database Store) error {
+	return EachPage(ctx, fence, func(page []Mark) error {
+		records, err := fence.Read(ctx, countersOf(page))
+		if err != nil {
+			return err
+		}
+		rows, _, err := database.Peek(ctx, countersOf(page))
+		if err != nil {
+			return err
+		}
+		var unknown []Mark
+		for i, mark := range page {
+			row, exists := rows[mark.Counter]
+			if records[i].Ceiling > row.Copy.Ceiling {
+				mark.End = max(mark.End, records[i].Ceiling)
+			}
+			if !exists || row.start() < mark.End && (mark.Period != 0 || !row.Dated()) {
+				unknown = append(unknown, mark)
+			}
+		}
+		return database.Remember(ctx, unknown)
+	})
+}

@@ -29,6 +29,7 @@ type Record struct {
 
 // Fence is the records in etcd.
 type Fence interface {
+	Marks
 	// Swap stores next, in one atomic step, if the counters' records are still
 	// old. Otherwise it returns the records that they have.
 	Swap(ctx context.Context, counters []Counter, old, next []Record) (found []Record, err error)
@@ -76,6 +77,9 @@ func decide(f facts, order Order) (decision, error) {
 		if start = max(start, r.Mark); r.Term != term {
 			start = max(start, r.Ceiling)
 		}
+	}
+	if f.etcd == notUsed {
+		start = max(start, row.pastLostTerms())
 	}
 	end := start + order.size(row.Tag, row.room(start))
 

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -84,7 +85,14 @@ func (a *Allocator) followTerm(ctx context.Context) error {
 	done, err := a.Local.Term()
 	if err == nil && term != "" && term != done {
 		if err = a.mend(ctx, a.own.inUse()); err == nil {
-			err = EachPage(ctx, a.Local, func(page []Mark) error { return a.mend(ctx, page) })
+			err = EachPage(ctx, a.Local, func(page []Mark) error {
+				// The failover may have lost a tag, which will then be added again.
+				orphans, err := a.withoutTag(ctx, page)
+				if err == nil {
+					err = a.Store.Remember(ctx, orphans)
+				}
+				return cmp.Or(err, a.mend(ctx, page))
+			})
 		}
 		if err == nil {
 			err = a.Local.SetTerm(term)
@@ -96,6 +104,22 @@ func (a *Allocator) followTerm(ctx context.Context) error {
 	return a.inherit(ctx)
 }
 
+// withoutTag returns those of the marks whose tags the database lacks.
+func (a *Allocator) withoutTag(ctx context.Context, marks []Mark) (orphans []Mark, err error) {
+	for batch := range slices.Chunk(marks, mendBatch) {
+		rows, err := a.Peek(ctx, countersOf(batch))
+		if err != nil {
+			return nil, err
+		}
+		for _, mark := range batch {
+			if _, exists := rows[mark.Counter]; !exists {
+				orphans = append(orphans, mark)
+			}
+		}
+	}
+	return orphans, nil
+}
+
 // inherit raises the counters to the inherited marks, and drops those.
 func (a *Allocator) inherit(ctx context.Context) error {
 	if a.Inheritance.Drop == nil || a.Member.Status().Database.ID == "" {
@@ -104,16 +128,14 @@ func (a *Allocator) inherit(ctx context.Context) error {
 	if err := a.mend(ctx, a.Inheritance.Marks); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(a.Inheritance.Marks, mendBatch) {
-		rows, err := a.Peek(ctx, countersOf(batch))
-		if err != nil {
-			return err
-		}
-		for _, mark := range batch {
-			if _, exists := rows[mark.Counter]; !exists && mark.Period == 0 {
-				a.Log.Warn("this node has had IDs of a tag that the database lacks; if you add that tag, start it at this max_id or above",
-					zap.String("tag", mark.Tag), zap.Int64("max_id", mark.End))
-			}
+	orphans, err := a.withoutTag(ctx, a.Inheritance.Marks)
+	if err != nil {
+		return err
+	}
+	for _, mark := range orphans {
+		if mark.Period == 0 {
+			a.Log.Warn("this node has had IDs of a tag that the database lacks; if you add that tag, start it at this max_id or above",
+				zap.String("tag", mark.Tag), zap.Int64("max_id", mark.End))
 		}
 	}
 	if err := a.Inheritance.Drop(); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/frond-id/frond/internal/sim"
+	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
 )
 
@@ -95,5 +96,75 @@ func TestStandaloneNodeContinuesAboveItsMarkAtOnce(t *testing.T) {
 		require.Equal(t, before.End, c.take(n).Start)
 		assert.EqualValues(t, 1, n.Allocator.Rewinds())
 		assert.Zero(t, n.ToDatabase.Calls(sim.OpFound))
+	})
+}
+
+func TestSecondFailoverSkipsATakeOverThatItLoses(t *testing.T) {
+	eachKind(t, func(t *testing.T, c *cluster) {
+		lost, other := c.StartNode(), c.StartNode()
+		c.take(lost)
+		c.Database.FailOver(c.Database.Backup())
+		time.Sleep(time.Minute)
+		backup := c.Database.Backup()
+		for range 100 {
+			c.take(lost)
+		}
+		lost.Kill()
+		c.Database.FailOver(backup)
+		c.takeSoon(other)
+	})
+}
+
+func TestTagThatAFailoverLostContinuesAboveARunningNodesMarkWhenAddedAgain(t *testing.T) {
+	withoutEtcd(t, func(t *testing.T, c *cluster) {
+		a, b := c.StartNode(), c.StartNode()
+		backup := c.Database.Backup()
+		c.use("new", tag.Fields{})
+		before := c.take(a)
+		c.Database.FailOver(backup)
+		time.Sleep(3 * time.Second)
+		c.use("new", tag.Fields{})
+		assert.Equal(t, before.End, c.takeSoon(b).Start)
+	})
+}
+
+func TestWhatOnlyEtcdKnewIsCarriedToTheDatabase(t *testing.T) {
+	for _, fields := range []tag.Fields{{}, {Strict: new(true)}, {Format: daily()}} {
+		inCluster(t, func(t *testing.T, c *cluster) {
+			c.use("other", fields)
+			lost := c.StartNode()
+			backup := c.Database.Backup()
+			c.take(lost)
+			if !c.tag.Strict {
+				cutFromEtcd(lost)
+				c.take(lost)
+			}
+			lost.Kill()
+			c.Database.FailOver(backup)
+			time.Sleep(time.Minute)
+
+			etcd := c.Etcd.Client()
+			state, err := etcd.ReadCluster(t.Context())
+			require.NoError(t, err)
+			etcd.Join(state.EtcdRecord)
+			require.NoError(t, segment.Carry(t.Context(), etcd, c.Database.Store()))
+			c.Etcd = nil
+			n := c.NewNode()
+			require.NoError(t, n.Bind())
+			n.Start()
+			c.takeSoon(n)
+		})
+	}
+}
+
+func TestTermsThatEndBeforeTheyHaveSettledCostNothing(t *testing.T) {
+	withoutEtcd(t, func(t *testing.T, c *cluster) {
+		n := c.StartNode()
+		before := c.take(n)
+		for range 50 {
+			c.Database.FailOver(c.Database.Backup())
+			time.Sleep(1500 * time.Millisecond)
+		}
+		assert.Equal(t, before.End+headroom, c.takeSoon(n).Start)
 	})
 }

@@ -20,6 +20,9 @@ type Store interface {
 	Advance(ctx context.Context, t tag.Tag, period func(time.Time) format.Period, work func(Row, Write) error) error
 	// Peek returns the rows of those counters whose tags exist, without locks.
 	Peek(context.Context, []Counter) (map[Counter]Row, cluster.State, error)
+	// Remember raises the copies to the marks, whether or not their tags exist. A
+	// copy with another fingerprint stays as it is.
+	Remember(context.Context, []Mark) error
 }
 
 // Write stores the copy of a counter's record, and moves max_id to its mark.
@@ -40,6 +43,17 @@ func (r Row) start() int64 { return max(r.MaxID, r.FloorOf(r.Period)) }
 
 // room returns how many IDs there are from start on.
 func (r Row) room(start int64) int64 { return max(r.Last()-start+1, 0) }
+
+// pastLostTerms returns where a range may start if the copy is the only record.
+// Each term between the copy's and this one may have taken the counter over at
+// the ceiling, in a commit that was then lost, and so counts for a headroom.
+func (r Row) pastLostTerms() int64 {
+	between, headroom := cluster.TermNumber(r.Cluster.Term)-cluster.TermNumber(r.Copy.Term)-1, r.Copy.Ceiling-r.Copy.Mark
+	if between <= 0 || headroom <= 0 {
+		return 0
+	}
+	return r.Copy.Ceiling + min(between, r.room(r.Copy.Ceiling)/headroom)*headroom
+}
 
 // Below reports whether the row has gone back behind a range's end.
 func (r Row) Below(end int64) bool { return r.start() < max(end, r.Copy.Mark) }

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/frond-id/frond/internal/sim"
-	clusters "github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -100,11 +99,7 @@ func TestFormerHolderLeavesASlotThatWasClaimedAfterAWipe(t *testing.T) {
 		}
 		former.Stop()
 		c.Etcd.Wipe()
-		survey, err := clusters.Look(t.Context(), former.Stores())
-		require.NoError(t, err)
-		binding, err := survey.Binding(nil)
-		require.NoError(t, err)
-		require.NoError(t, binding.Apply(t.Context()))
+		require.NoError(t, former.Bind())
 		time.Sleep(10 * time.Second)
 		newcomer := c.StartNode()
 		require.Equal(t, former.Disk.Record().Slot, c.issue(newcomer, 1).Worker)
@@ -149,4 +144,30 @@ func TestCarriedSlotsStayTakenInTheNewRegistry(t *testing.T) {
 		assert.Equal(t, c.Pool.Last, c.issue(stopped, 1).Worker)
 		assert.Equal(t, snowflake.FromDatabase, stopped.Holder.Status().Source)
 	})
+}
+
+func TestStartingNodeLeavesItsSlotToAnEarlierOwnerWhoHasTakenItBack(t *testing.T) {
+	for _, wiped := range []bool{false, true} {
+		inCluster(t, func(t *testing.T, c *cluster) {
+			c.Reserve = 30 * time.Second
+			earlier := c.StartNode()
+			earlier.Stop()
+			snapshot := c.Etcd.Snapshot()
+			time.Sleep(time.Minute)
+			later := c.StartNode()
+			require.Equal(t, earlier.Disk.Record().Slot, later.Disk.Record().Slot)
+			later.Stop()
+			if c.Etcd.Restore(snapshot); wiped {
+				c.Etcd.Wipe()
+				require.NoError(t, earlier.Bind())
+			}
+			earlier.Start()
+			earlier.AwaitSlot()
+			time.Sleep(10100 * time.Millisecond)
+
+			later.Start()
+			c.requireApart(earlier, later)
+			assert.Equal(t, c.Pool.Last, c.issue(earlier, 1).Worker)
+		})
+	}
 }

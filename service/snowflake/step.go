@@ -64,10 +64,18 @@ type write struct {
 
 func (o observation) own() Entry { return find(o.entries, o.Slot) }
 
+// keeps reports whether the node stays on the slot in its file. A run that has
+// not yet issued gives way to an older owner who has since taken the slot past
+// this one's floor: that one may be issuing, and leaving is always safe.
+func (s state) keeps(o observation) bool {
+	own := o.own()
+	return o.Keeps(own) && (s.joined || o.owns(own) || own.CeilingMs <= o.FloorMs)
+}
+
 // presence returns what the node announces after reading the slots.
 func (s state) presence(o observation) Presence {
 	p := Presence{Token: s.token, Node: s.node, Slot: NoSlot, Steady: s.steady && !o.lostBy(o.own()), Arriving: !s.inContact}
-	if o.Keeps(o.own()) {
+	if s.keeps(o) {
 		p.Slot = o.Slot
 	}
 	return p
@@ -85,7 +93,7 @@ func (s state) step(o observation) (state, plan) {
 
 	mayJoin, _ := s.judgeClock(o)
 	switch {
-	case o.Keeps(own):
+	case s.keeps(o):
 		return s, plan{write: s.renew(o, own, s.steady && mayJoin)}
 	case o.held():
 		return s, plan{leave: true}
