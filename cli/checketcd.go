@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 func (c *checker) checkEtcd(ctx context.Context, registry *etcdstore.Registry, dir *datadir.Dir) (answers bool) {
 	_, _, err := registry.Layout(ctx)
 	if err == nil {
-		err = registry.MayWrite(ctx)
+		err = cmp.Or(registry.OneCluster(ctx), registry.MayWrite(ctx))
 	}
 	full := errors.Is(err, etcdstore.ErrFull)
 	if c.report("etcd", strings.Join(c.settings.Etcd.Endpoints, ", "), err); err != nil && !full {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/frond-id/frond/internal/testbed"
 )
@@ -230,4 +231,23 @@ func TestF08TagThatWasUnknownWorksOnceItsAddHasReturned(t *testing.T) {
 		s.addTag(nodes[1], `{"biz_tag": "`+name+`"}`)
 		s.take(nodes[0], segment(name), 1)
 	}
+}
+
+func TestD04SecondEtcdInTheListOfEndpointsIsNeverRefilled(t *testing.T) {
+	t.Parallel()
+	s := newScene(t).useMySQL(shared.mysql)
+	first, second := s.ownEtcd(1), s.StartEtcd(testbed.EtcdSpec{})
+	s.env["FROND_ETCD_ENDPOINTS"] = first.Endpoints()[0] + "," + second.Endpoints()[0]
+	node := s.startReady(1)[0]
+	const reason = "not members of one etcd cluster"
+	s.eventually("the node says what is wrong", func() bool { return strings.Contains(node.Log(), reason) })
+	status, output := node.Run("check")
+	require.Equal(t, 1, status, output)
+	require.Contains(t, output, reason)
+
+	first.Freeze()
+	time.Sleep(5 * time.Second)
+	stored, err := second.Client.Get(t.Context(), s.prefix.Path, clientv3.WithPrefix())
+	require.NoError(t, err)
+	require.Empty(t, stored.Kvs)
 }

@@ -48,9 +48,15 @@ func (s *Store) Measure(ctx context.Context) (c status.Capacity, err error) {
 // Capacity returns how full etcd was when Keep last looked, or nil.
 func (s *Store) Capacity() *status.Capacity { return s.capacity.Load() }
 
-// Keep measures etcd until ctx ends, and logs each new warning.
+// Keep measures etcd and compares its endpoints until ctx ends, and logs each new warning.
 func (s *Store) Keep(ctx context.Context) {
+	var wasApart error
 	for warned := ""; ctx.Err() == nil; {
+		apart := s.OneCluster(ctx)
+		if apart != nil && wasApart == nil {
+			s.settings.Log.Error("etcd is set wrongly", zap.Error(apart))
+		}
+		wasApart = apart
 		c, err := s.Measure(ctx)
 		if err == nil {
 			s.capacity.Store(&c)
@@ -65,6 +71,7 @@ func (s *Store) Keep(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
+		case <-s.joined:
 		case <-time.After(capacityInterval):
 		}
 	}

@@ -60,12 +60,19 @@ func (s *Store) ReadCluster(ctx context.Context) (cluster.EtcdState, error) {
 
 // SwapCluster implements cluster.Etcd.
 func (s *Store) SwapCluster(ctx context.Context, old, next cluster.EtcdRecord) error {
+	if err := s.OneCluster(ctx); err != nil {
+		return err
+	}
 	_, err := s.send(ctx, clientv3.OpTxn(when(holds(s.clusterKey(), clusterValue(old))), ops(clientv3.OpPut(s.clusterKey(), clusterValue(next))), nil))
 	return err
 }
 
 // Join implements cluster.Etcd.
-func (s *Store) Join(r cluster.EtcdRecord) { s.member.Store(new(clusterValue(r))) }
+func (s *Store) Join(r cluster.EtcdRecord) {
+	if s.member.Swap(new(clusterValue(r))) == nil {
+		s.joined <- struct{}{}
+	}
+}
 
 // do runs one operation, which may be a transaction, if the prefix holds the
 // record that the node has joined. The comparison goes beside a transaction's

@@ -53,7 +53,7 @@ func errFull() error {
 
 // explain turns a failure into one that callers may see.
 func explain(err error) error {
-	passing := func(detail string) error { return problem.New(problem.Unavailable, "%s", detail).Because(err) }
+	retryable := func(detail string) error { return problem.New(problem.Unavailable, "%s", detail).Because(err) }
 	wrongSetting := func(detail string) error {
 		return problem.New(problem.Unavailable, "%s", detail).Because(fmt.Errorf("%w: %w", err, ErrCredentials))
 	}
@@ -67,23 +67,23 @@ func explain(err error) error {
 	case errors.Is(err, rpctypes.ErrNoSpace):
 		return errFull()
 	case errors.Is(err, rpctypes.ErrCorrupt):
-		return passing("etcd has bad data: it has raised its CORRUPT alarm; replace the damaged member")
+		return retryable("etcd has bad data: it has raised its CORRUPT alarm; replace the damaged member")
 	case errors.Is(err, rpctypes.ErrNoLeader):
-		return passing("etcd has no leader; bring a majority of its members back in touch")
+		return retryable("etcd has no leader; bring a majority of its members back in touch")
 	case mentions(err, "x509:"):
 		return wrongSetting("this node does not trust etcd's certificate; check its dates and names, and etcd.tls_ca")
 	case mentions(err, "remote error: tls:"):
 		return wrongSetting("etcd refuses this node's certificate, or wants one; check etcd.tls_cert and etcd.tls_key")
 	case mentions(err, "does not look like a TLS handshake", "handshake failed: EOF", "handshake failed: read"):
-		return passing("etcd does not answer: the address hangs up on TLS; if it does not speak TLS, use http:// in etcd.endpoints")
+		return retryable("etcd does not answer: the address hangs up on TLS; if it does not speak TLS, use http:// in etcd.endpoints")
 	case mentions(err, "error reading server preface"):
-		return passing("etcd does not answer: the address hangs up on new connections; if it wants TLS or a certificate, use https:// in etcd.endpoints and set etcd.tls_…")
+		return retryable("etcd does not answer: the address hangs up on new connections; if it wants TLS or a certificate, use https:// in etcd.endpoints and set etcd.tls_…")
 	case isAny(err, rpctypes.ErrTooManyRequests, rpctypes.ErrTimeout, rpctypes.ErrTimeoutWaitAppliedIndex, context.DeadlineExceeded):
-		return passing("etcd is slow or frozen: it has the request, and does not answer in time; look at its disk and load, or try another node")
+		return retryable("etcd is slow or frozen: it has the request, and does not answer in time; look at its disk and load, or try another node")
 	case isAny(err, rpctypes.ErrLeaderChanged, rpctypes.ErrTimeoutDueToLeaderFail):
-		return passing("etcd is changing its leader; try again")
+		return retryable("etcd is changing its leader; try again")
 	case !endpointsFault(err):
-		return passing("etcd refused a request; the node's log says why")
+		return retryable("etcd refused a request; the node's log says why")
 	}
-	return passing("etcd does not answer; restore it, or try another node")
+	return retryable("etcd does not answer; restore it, or try another node")
 }

@@ -1,11 +1,12 @@
 // Package etcdstore keeps the cluster's worker slots and fences in etcd.
 //
+//	<prefix>/cluster                the cluster's ID, and its database's key
 //	<prefix>/layout                 the snowflake layout
-//	<prefix>/settling               present for the layout key's first seconds
 //	<prefix>/workers/<n>/slot       owner, floor and ceiling; no lease
 //	<prefix>/workers/<n>/live       who is running, and its clock; leased
 //	<prefix>/workers/waiting/<run>  the same for a node without a slot
 //	<prefix>/fences/<tag>/<period>  a counter's mark
+//	<prefix>/ceilings/<tag>/<period>  its term and ceiling
 package etcdstore
 
 import (
@@ -50,13 +51,17 @@ type Store struct {
 	inUse     atomic.Int64 // an index of endpoints
 	lastErr   atomic.Pointer[error]
 	capacity  atomic.Pointer[status.Capacity]
+	// joined tells Keep that there is now a record to compare the endpoints by.
+	joined chan struct{}
+	// apart is the verdict of OneCluster.
+	apart atomic.Pointer[problem.Error]
 	// member is the value that the cluster key must have; see do.
 	member atomic.Pointer[string]
 }
 
 // Open returns a store that connects on first use.
 func Open(settings Settings) *Store {
-	s := &Store{settings: settings}
+	s := &Store{settings: settings, joined: make(chan struct{}, 1)}
 	for _, address := range settings.Endpoints {
 		s.endpoints = append(s.endpoints, newEndpoint(settings, address))
 	}
@@ -67,6 +72,9 @@ func Open(settings Settings) *Store {
 // Err returns why the latest call failed, if it did. A full etcd answers reads,
 // and yet is an error for as long as it is known to be full.
 func (s *Store) Err() error {
+	if apart := s.apart.Load(); apart != nil {
+		return apart
+	}
 	err := *s.lastErr.Load()
 	if c := s.capacity.Load(); err == nil && c != nil && c.Full {
 		return errFull()

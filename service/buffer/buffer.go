@@ -87,7 +87,7 @@ func (b *Buffer) Take(ctx context.Context, count int64, dst []Range) ([]Range, e
 			return append(dst, Range{w.before + i + 1, w.before + i + 1 + count}), nil
 		}
 	}
-	caller := &waiter{request: request{count, count}}
+	caller := &waiter{count: count, least: count}
 	err := b.await(ctx, caller)
 	return append(dst, caller.ranges...), err
 }
@@ -95,7 +95,7 @@ func (b *Buffer) Take(ctx context.Context, count int64, dst []Range) ([]Range, e
 // Run takes count consecutive IDs, or as few as least if the source has no more.
 // Held IDs below them are dropped, so that IDs still rise.
 func (b *Buffer) Run(ctx context.Context, count, least int64) (Range, Date, error) {
-	w := &waiter{request: request{count, least}, consecutive: true}
+	w := &waiter{count: count, least: least, consecutive: true}
 	if err := b.await(ctx, w); err != nil {
 		return Range{}, Date{}, err
 	}

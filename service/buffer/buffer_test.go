@@ -18,14 +18,16 @@ import (
 // source gives adjoining ranges from 0 up, so that no ID has a reason to be dropped.
 type source struct {
 	end, last int64
-	delay     time.Duration
-	sizes     []int64
+	// delay comes before a fetch is sized, and commit after.
+	delay, commit time.Duration
+	sizes         []int64
 }
 
 func (s *source) buffer(t *testing.T, least, most int64, strict bool) *buffer.Buffer {
 	return buffer.New(t.Context(), func(_ context.Context, demand buffer.Demand) (buffer.Fetched, error) {
 		time.Sleep(s.delay)
 		size := demand.Size(buffer.Limits{Least: least, Most: most, MostHeld: s.last}, s.last-s.end)
+		time.Sleep(s.commit)
 		s.end, s.sizes = s.end+size, append(s.sizes, size)
 		return buffer.Fetched{Range: buffer.Range{Start: s.end - size, End: s.end}, Room: s.last - s.end, Exhausted: func() error { return problem.Exhausted }}, nil
 	}, buffer.Options{Cover: time.Minute, Wait: time.Minute, Strict: strict})
@@ -171,7 +173,7 @@ func TestStrictCallersWhoArriveDuringAFetchShareTheNextOne(t *testing.T) {
 
 func TestStrictCallerGetsNoIDFromAFetchThatBeganBeforeItArrived(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := (&source{last: 1000, delay: time.Second}).buffer(t, 100, 100, true)
+		b := (&source{last: 1000, commit: time.Second}).buffer(t, 100, 100, true)
 		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
 		_, err := b.Next(impatient)
@@ -195,5 +197,19 @@ func TestStrictRequestWithoutRoomIsExhaustedAndASmallerOneBesideItIsServed(t *te
 			synctest.Wait()
 		}
 		callers.Wait()
+	})
+}
+
+func TestSlowSourceTakesNothingForAStrictCallerWhoHasLeftAndKeepsOneWhoseIDsItIsTaking(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &source{last: 1000, delay: 61 * time.Second, commit: 50 * time.Second}
+		b := s.buffer(t, 1, 1, true)
+		_, err := b.Take(t.Context(), 100, nil)
+		require.ErrorIs(t, err, problem.Unavailable)
+		time.Sleep(time.Hour)
+
+		b = (&source{end: s.end, last: 1000, delay: 50 * time.Second, commit: 50 * time.Second}).buffer(t, 1, 1, true)
+		got, err := b.Take(t.Context(), 100, nil)
+		assert.Equal(t, []buffer.Range{{Start: 0, End: 100}}, got, err)
 	})
 }

@@ -2,6 +2,7 @@ package buffer
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/frond-id/frond/problem"
@@ -101,6 +102,9 @@ func (b *Buffer) attempt() bool {
 	}
 
 	fetched, err := b.source(b.ctx, demand)
+	for _, w := range demand.waiters {
+		w.counted.CompareAndSwap(true, err == nil)
+	}
 
 	b.lock()
 	defer b.unlock()
@@ -141,9 +145,9 @@ func (b *Buffer) demand() Demand {
 	if f.last.Len() > 0 {
 		d.want = nextStep(f.last.Len(), b.issued-f.lastIssued, time.Since(f.lastAt), b.options.Cover)
 	}
-	d.requests = make([]request, len(b.waiters))
-	for i, w := range b.waiters {
-		d.requests[i], w.asked = w.request, true
+	d.waiters = slices.Clone(b.waiters)
+	for _, w := range b.waiters {
+		w.asked = true
 	}
 	return d
 }

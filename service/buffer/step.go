@@ -19,8 +19,8 @@ type Demand struct {
 	// ForCallers is false for a buffer that is only being warmed.
 	ForCallers bool
 
-	requests []request
-	held     int64
+	waiters []*waiter
+	held    int64
 	// want is the size that would hold the cover's worth of the recent rate.
 	want int64
 	// ahead is set if a range is due whether or not anyone waits, and exact if
@@ -37,9 +37,10 @@ type Limits struct{ Least, Most, MostHeld int64 }
 func (d Demand) Size(limits Limits, room int64) int64 {
 	// What is held does not lessen the need, as others may take it meanwhile.
 	var need int64
-	for _, r := range d.requests {
-		if need+r.least-d.held <= room {
-			need += r.count
+	for _, w := range d.waiters {
+		if !w.gone.Load() && need+w.least-d.held <= room {
+			need += w.count
+			w.counted.Store(d.exact)
 		}
 	}
 	if d.exact || need == 0 && !d.ahead {

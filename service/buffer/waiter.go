@@ -4,21 +4,21 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/frond-id/frond/problem"
 )
 
-// request is for count IDs, or for as few as least if the source has no more.
-type request struct{ count, least int64 }
-
 // waiter is a caller whom the window could not serve.
 type waiter struct {
-	request
-	consecutive bool
+	// count is how many IDs it wants, and least how few will do if the source has no more.
+	count, least int64
+	consecutive  bool
 	// asked is set once a fetch has begun after the waiter arrived.
 	asked bool
-	gone  bool
+	// counted is set while a fetch is taking IDs for the waiter alone.
+	counted, gone atomic.Bool
 
 	done   chan struct{}
 	ranges []Range
@@ -39,24 +39,32 @@ func (b *Buffer) await(ctx context.Context, w *waiter) error {
 		return w.err
 	}
 
-	timeout := time.NewTimer(b.options.Wait)
-	defer timeout.Stop()
-	select {
-	case <-w.done:
+	// IDs that are being taken for w would be lost if it left now.
+	if b.wait(ctx, w) || w.counted.Load() && b.wait(ctx, w) {
 		return w.err
-	case <-timeout.C:
-	case <-ctx.Done():
 	}
-
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if w.gone = true; w.ranges != nil || w.err != nil {
+	if w.gone.Store(true); w.ranges != nil || w.err != nil {
 		return w.err
 	}
 	if b.refused += w.count; b.fetches.err != nil {
 		return b.fetches.err
 	}
 	return problem.New(problem.Unavailable, "this node holds too few IDs of the tag, and the database gave none in time; try again, or try another node")
+}
+
+// wait reports whether w was answered in time.
+func (b *Buffer) wait(ctx context.Context, w *waiter) bool {
+	timeout := time.NewTimer(b.options.Wait)
+	defer timeout.Stop()
+	select {
+	case <-w.done:
+		return true
+	case <-timeout.C:
+	case <-ctx.Done():
+	}
+	return false
 }
 
 // answer serves or refuses w, and reports false if only a fetch can tell which.
@@ -122,5 +130,5 @@ func (b *Buffer) failWaiters(reason error) {
 }
 
 func (b *Buffer) dropGone() {
-	b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool { return w.gone })
+	b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool { return w.gone.Load() })
 }
