@@ -191,16 +191,16 @@ func (w *writer) tag(stored *tagRow, before, after admin.Record) {
 	}
 }
 
-// counter raises the present period's counter to a dated tag's floor, where
+// counter raises the present period's counter to a dated tag's lowest ID, where
 // nodes of the first release also see it.
 func (w *writer) counter(maxIDs map[string]int64, r admin.Record) {
 	switch maxID, stored := maxIDs[r.Name]; {
-	case !r.Dated() || r.FloorPeriod != r.Period || r.Floor <= max(maxID, r.First()):
+	case !r.Dated() || r.LowestPeriod != r.Period || r.Lowest <= max(maxID, r.First()):
 	case !stored:
-		w.counters = append(w.counters, counterRow{BizTag: r.Name, PeriodID: r.Period, MaxID: r.Floor})
+		w.counters = append(w.counters, counterRow{BizTag: r.Name, PeriodID: r.Period, MaxID: r.Lowest})
 	default:
 		w.run(func() *gorm.DB {
-			return w.tx.Model(&counterRow{}).Where("biz_tag = ? AND period_id = ? AND max_id = ?", r.Name, r.Period, maxID).Update("max_id", r.Floor)
+			return w.tx.Model(&counterRow{}).Where("biz_tag = ? AND period_id = ? AND max_id = ?", r.Name, r.Period, maxID).Update("max_id", r.Lowest)
 		})
 	}
 }

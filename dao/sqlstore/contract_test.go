@@ -41,7 +41,7 @@ func TestTagsComeBackAsTheyWereAddedAndChanged(t *testing.T) {
 			_, err := d.try(name, tag.Fields{})
 			assert.ErrorIs(t, err, problem.TagExists)
 
-			want.MaxID, want.Floor, want.Origin, want.Step = 500, 500, 500, 7
+			want.MaxID, want.Lowest, want.Origin, want.Step = 500, 500, 500, 7
 			err = d.change(name, tag.Fields{MaxID: &want.MaxID, Step: &want.Step})
 			require.NoError(t, err)
 			err = d.change(name, tag.Fields{MaxID: new(int64(499))})

@@ -95,7 +95,7 @@ func TestMaxIDOfADatedTagMovesItsPresentCounterAlone(t *testing.T) {
 		startOf := func(period format.Period) int64 {
 			row, err := d.advance(yearly, period)
 			require.NoError(t, err)
-			return max(row.MaxID, row.FloorOf(period))
+			return max(row.MaxID, row.LowestIn(period))
 		}
 		assert.Equal(t, []int64{413, 1}, []int64{startOf(present), startOf(present + 1)})
 		assert.EqualValues(t, 423, d.record("bill").MaxID)
@@ -134,7 +134,7 @@ func TestChangesBesideFetchesLowerNoCounterAndLoseNoField(t *testing.T) {
 			all.Wait()
 			r := d.record(name)
 			assert.Len(t, starts, 30)
-			assert.Equal(t, [2]int64{10, 10_000}, [2]int64{r.Step, r.Floor}, name)
+			assert.Equal(t, [2]int64{10, 10_000}, [2]int64{r.Step, r.Lowest}, name)
 		}
 	})
 }

@@ -8,14 +8,33 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/frond-id/frond/internal/sim"
 	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/format"
+	"github.com/frond-id/frond/service/node"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
 )
 
+// counters is a database as a node uses it.
+type counters struct {
+	node.Database
+	clusterSide
+	add func(string, tag.Fields) tag.Tag
+}
+
+type clusterSide = cluster.Database
+
+// onEachAndTheFake holds the simulation's database to the same contract as the real ones.
+func onEachAndTheFake(t *testing.T, test func(*testing.T, counters)) {
+	onEach(t, func(t *testing.T, d database) { test(t, counters{d.Store, d.Store, d.add}) })
+	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
+		test(t, counters{c.Database.Store(), c.Database.Store(), c.AddTag})
+	})
+}
+
 func TestCopyIsWrittenWithMaxIDAsOftenAsAskedAndPeekSeesBoth(t *testing.T) {
-	onEach(t, func(t *testing.T, d database) {
+	onEachAndTheFake(t, func(t *testing.T, d counters) {
 		dated := &format.Spec{Date: "YYYY", TimeZone: "UTC", Digits: 6}
 		for name, test := range map[string]struct {
 			fields     tag.Fields
@@ -47,7 +66,7 @@ func TestCopyIsWrittenWithMaxIDAsOftenAsAskedAndPeekSeesBoth(t *testing.T) {
 }
 
 func TestClusterRecordIsReplacedOnlyAsItWasReadAndOnItsOwnServer(t *testing.T) {
-	onEach(t, func(t *testing.T, d database) {
+	onEachAndTheFake(t, func(t *testing.T, d counters) {
 		state, err := d.ReadCluster(t.Context())
 		require.NoError(t, err)
 		require.Zero(t, state.Record)
@@ -68,7 +87,7 @@ func TestClusterRecordIsReplacedOnlyAsItWasReadAndOnItsOwnServer(t *testing.T) {
 }
 
 func TestNodesAreListedFromAnnouncementToWithdrawal(t *testing.T) {
-	onEach(t, func(t *testing.T, d database) {
+	onEachAndTheFake(t, func(t *testing.T, d counters) {
 		a, b := cluster.Node{Run: "2", Name: "a", Version: "v"}, cluster.Node{Run: "1", Name: strings.Repeat("b", 200), Version: "v"}
 		for _, node := range []cluster.Node{b, a, a} {
 			require.NoError(t, d.Announce(t.Context(), node))
@@ -82,13 +101,14 @@ func TestNodesAreListedFromAnnouncementToWithdrawal(t *testing.T) {
 }
 
 func TestRememberRaisesACopyOfTheSameFingerprintEvenBeforeItsTagIsAdded(t *testing.T) {
-	onEach(t, func(t *testing.T, d database) {
+	onEachAndTheFake(t, func(t *testing.T, d counters) {
 		counter := segment.Counter{Tag: "later"}
 		require.NoError(t, d.Remember(t.Context(), []segment.Mark{
 			{Counter: counter, Fingerprint: "f", End: 50}, {Counter: counter, Fingerprint: "f", End: 70},
 			{Counter: counter, Fingerprint: "f", End: 60}, {Counter: counter, Fingerprint: "g", End: 99},
 		}))
-		row, err := d.advance(d.add("later", tag.Fields{}), 0)
-		assert.Equal(t, segment.Record{Fingerprint: "f", Mark: 70}, row.Copy, err)
+		d.add("later", tag.Fields{})
+		rows, _, err := d.Peek(t.Context(), []segment.Counter{counter})
+		assert.Equal(t, segment.Record{Fingerprint: "f", Mark: 70}, rows[counter].Copy, err)
 	})
 }

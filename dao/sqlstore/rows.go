@@ -62,7 +62,7 @@ func newTagRow(t tag.Tag) tagRow {
 	f := t.Format
 	row := tagRow{
 		BizTag: t.Name, Folded: strings.ToLower(t.Name), Plain: t.Plain(),
-		FloorID: t.Floor, MaxStep: t.MaxStep, MaxValue: t.MaxValue,
+		FloorID: t.Lowest, MaxStep: t.MaxStep, MaxValue: t.MaxValue,
 		IsStrict: t.Strict, Prefix: f.Prefix, DateFormat: f.Date, TimeZone: f.TimeZone,
 		Digits: f.Digits, ScrambleKey: hex.EncodeToString([]byte(t.Key)),
 		detail: detailRow{BizTag: t.Name, OriginID: t.Origin},
@@ -81,7 +81,7 @@ func newTagRow(t tag.Tag) tagRow {
 	}
 	if t.Dated() {
 		// The first release would apply floor_id to every period.
-		row.MaxID, row.FloorID, d.FloorPeriod, d.PeriodFloor = 0, 0, t.FloorPeriod, t.Floor
+		row.MaxID, row.FloorID, d.FloorPeriod, d.PeriodFloor = 0, 0, t.LowestPeriod, t.Lowest
 	}
 	return row
 }
@@ -91,7 +91,7 @@ func (row *tagRow) tag() tag.Tag {
 	key, _ := hex.DecodeString(row.ScrambleKey) // a damaged key has the wrong length, and is refused for that
 	t := tag.Tag{
 		Name: row.BizTag, Description: row.Description, MaxID: max(row.MaxID, row.FloorID), Step: row.Step,
-		MaxStep: row.MaxStep, MaxValue: row.MaxValue, Floor: row.FloorID, Origin: row.FloorID,
+		MaxStep: row.MaxStep, MaxValue: row.MaxValue, Lowest: row.FloorID, Origin: row.FloorID,
 		Kind: tag.Kind{Strict: row.IsStrict, Key: string(key), Format: format.Spec{
 			Prefix: row.Prefix, Date: row.DateFormat, TimeZone: row.TimeZone, Digits: row.Digits, Scramble: row.ScrambleKey != "",
 		}},
@@ -106,7 +106,7 @@ func (row *tagRow) tag() tag.Tag {
 		f.Prefix, f.Date, f.Digits = d.Prefix, d.DateFormat, d.Digits
 	}
 	if t.Dated() {
-		t.MaxID, t.Origin, t.Floor, t.FloorPeriod = 0, 0, d.PeriodFloor, d.FloorPeriod
+		t.MaxID, t.Origin, t.Lowest, t.LowestPeriod = 0, 0, d.PeriodFloor, d.FloorPeriod
 	} else if d.BizTag != "" {
 		t.Origin = d.OriginID
 	}

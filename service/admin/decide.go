@@ -44,14 +44,14 @@ func (r Record) add(q Request) (Record, error) {
 	if past, err := r.with(t).isPast(q.Period); err != nil {
 		return r, err
 	} else if past {
-		t.MaxID, t.Floor = 0, 0
+		t.MaxID, t.Lowest = 0, 0
 	}
 	if r.State == Removed {
 		if t, err = r.revive(t, q.Fields); err != nil {
 			return r, err
 		}
 	}
-	return r.withFloor(t), nil
+	return r.withLowest(t), nil
 }
 
 func (r Record) revive(t tag.Tag, given tag.Fields) (tag.Tag, error) {
@@ -92,7 +92,7 @@ func (r Record) change(q Request) (Record, error) {
 		if err != nil {
 			return r, err
 		}
-		next = r.withFloor(t)
+		next = r.withLowest(t)
 	}
 	if q.Confirmed {
 		return next, nil
@@ -169,10 +169,10 @@ func (r Record) addAt(q Request) (Record, error) {
 	}
 	t := next.Tag
 	t.MaxID = max(t.MaxID, *maxID)
-	if t.Floor = t.MaxID; !q.Confirmed {
+	if t.Lowest = t.MaxID; !q.Confirmed {
 		err = unconfirmed("max_id", "max_id %d is past the last ID of tag %q, %d, so it would issue none", *maxID, r.Name, t.Last())
 	}
-	return next.withFloor(t), err
+	return next.withLowest(t), err
 }
 
 // isPast reports whether a request's period is over.
@@ -189,13 +189,13 @@ func (r Record) isPast(period string) (bool, error) {
 }
 
 // remove leaves a record that keeps the tag's kind and limits and, as its
-// floor, its max_id.
+// lowest ID, its max_id.
 func (r Record) remove(Request) (Record, error) {
 	if err := cmp.Or(r.mustBePresent(), r.mustBeRead()); err != nil {
 		return r, err
 	}
 	if r.State = Removed; !r.Dated() {
-		r.Floor = max(r.Floor, r.MaxID)
+		r.Lowest = max(r.Lowest, r.MaxID)
 	}
 	return r, nil
 }

@@ -96,7 +96,7 @@ func TestPutGivesDefaultsToWhatIsLeftOutAndLowersNothing(t *testing.T) {
 
 func TestMaxIDOfADatedTagHoldsForOnePeriod(t *testing.T) {
 	r := added(t, tag.Fields{Format: yearly(), MaxID: n(413)})
-	assert.Equal(t, []int64{1, 413, 1}, []int64{r.FloorOf(2026), r.FloorOf(2027), r.FloorOf(2028)})
+	assert.Equal(t, []int64{1, 413, 1}, []int64{r.LowestIn(2026), r.LowestIn(2027), r.LowestIn(2028)})
 
 	lastYears := Request{Fields: tag.Fields{Format: yearly(), MaxID: n(900)}, Period: "2026"}
 	for from, want := range map[Record]int64{r: 413, absent(): 1} {

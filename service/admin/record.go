@@ -43,7 +43,7 @@ func (r Record) At(now time.Time) Record {
 	if r.Now = now; r.Dated() {
 		if f, err := r.format(); err == nil {
 			r.Period = f.PeriodAt(now)
-			r.PeriodText, r.MaxID = f.Date(r.Period), max(r.MaxID, r.FloorOf(r.Period))
+			r.PeriodText, r.MaxID = f.Date(r.Period), max(r.MaxID, r.LowestIn(r.Period))
 		}
 	}
 	return r
@@ -94,10 +94,10 @@ func (r Record) with(t tag.Tag) Record {
 	return r.At(r.Now)
 }
 
-// withFloor is with, for a tag whose floor has just been set.
-func (r Record) withFloor(t tag.Tag) Record {
-	if r = r.with(t); t.Floor != 0 {
-		r.FloorPeriod = r.Period
+// withLowest is with, for a tag whose lowest ID has just been set.
+func (r Record) withLowest(t tag.Tag) Record {
+	if r = r.with(t); t.Lowest != 0 {
+		r.LowestPeriod = r.Period
 	}
 	return r
 }

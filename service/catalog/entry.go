@@ -178,11 +178,11 @@ func (e *entry) periods() []*period {
 
 // follow takes over what the database now says of the tag.
 func (e *entry) follow(t tag.Tag) {
-	if old := e.tag.Swap(&t); old.Floor == t.Floor && old.FloorPeriod == t.FloorPeriod && old.Last() == t.Last() {
+	if old := e.tag.Swap(&t); old.Lowest == t.Lowest && old.LowestPeriod == t.LowestPeriod && old.Last() == t.Last() {
 		return
 	}
 	for _, p := range e.periods() {
-		allowed := buffer.Range{Start: t.FloorOf(p.id), End: t.Last() + 1}
+		allowed := buffer.Range{Start: t.LowestIn(p.id), End: t.Last() + 1}
 		if t.Strict { // it holds nothing, and must only forget how much room it had
 			allowed = buffer.Range{End: math.MaxInt64}
 		}

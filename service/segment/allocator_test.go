@@ -65,10 +65,10 @@ func TestRowOfAnotherKindThanOrderedIsRefused(t *testing.T) {
 	})
 }
 
-func TestRangeStartsAtTheFloorOfARowThatSQLPutBack(t *testing.T) {
+func TestRangeStartsAtTheLowestIDOfARowThatSQLPutBack(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *cluster) {
 		var err error
-		c.tag, err = c.Database.Store().Add(t.Context(), tag.Tag{Name: "revived", MaxID: 1, Floor: 5000, Step: 10})
+		c.tag, err = c.Database.Store().Add(t.Context(), tag.Tag{Name: "revived", MaxID: 1, Lowest: 5000, Step: 10})
 		require.NoError(t, err)
 		assert.EqualValues(t, 5000, c.take(c.StartNode()).Start)
 	})

@@ -39,7 +39,7 @@ type Row struct {
 }
 
 // start returns where the row alone would have the next range begin.
-func (r Row) start() int64 { return max(r.MaxID, r.FloorOf(r.Period)) }
+func (r Row) start() int64 { return max(r.MaxID, r.LowestIn(r.Period)) }
 
 // room returns how many IDs there are from start on.
 func (r Row) room(start int64) int64 { return max(r.Last()-start+1, 0) }

@@ -41,7 +41,7 @@ func New(name string, fields Fields) (Tag, error) {
 		t.Key = string(key)
 	}
 	if !t.Dated() {
-		t.MaxID, t.Floor = t.First(), t.First()
+		t.MaxID, t.Lowest = t.First(), t.First()
 	}
 	if fields.MaxStep != nil {
 		t.Step = DefaultStepUnder(*fields.MaxStep)
@@ -88,7 +88,7 @@ func (t Tag) Revive(removed Tag) (Tag, error) {
 		t.Origin = removed.Origin
 	}
 	t.MaxID = max(t.MaxID, removed.MaxID)
-	t.Floor = t.MaxID
+	t.Lowest = t.MaxID
 	return t, nil
 }
 
@@ -121,7 +121,7 @@ func (f Fields) kindOver(k Kind) Kind {
 // error joins all the faults.
 func (t Tag) with(f Fields) (Tag, error) {
 	assign(&t.MaxID, f.MaxID)
-	assign(&t.Floor, f.MaxID)
+	assign(&t.Lowest, f.MaxID)
 	assign(&t.Step, f.Step)
 	assign(&t.MaxStep, f.MaxStep)
 	assign(&t.MaxValue, f.MaxValue)

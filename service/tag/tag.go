@@ -36,10 +36,10 @@ type Tag struct {
 	// MaxStep and MaxValue are 0 when unset.
 	MaxStep  int64
 	MaxValue int64
-	// Floor is the last max_id that an administrator set. Nodes drop the
-	// buffered IDs below it. On a dated tag it holds for FloorPeriod alone.
-	Floor       int64
-	FloorPeriod format.Period
+	// Lowest is the last max_id that an administrator set. Nodes drop the
+	// buffered IDs below it. On a dated tag it holds for LowestPeriod alone.
+	Lowest       int64
+	LowestPeriod format.Period
 	// Origin is the max_id at which an undated tag began, and 0 if unknown.
 	Origin int64
 	Kind
@@ -92,16 +92,16 @@ func (k Kind) Fingerprint() string {
 // First returns the first value of each of the tag's counters.
 func (t Tag) First() int64 { return t.Format.First() }
 
-// FloorOf returns the lowest value that a period's counter may issue. It is 0
+// LowestIn returns the lowest value that a period's counter may issue. It is 0
 // for a row of Leaf's that no administrator has set, which may start there.
-func (t Tag) FloorOf(period format.Period) int64 {
+func (t Tag) LowestIn(period format.Period) int64 {
 	switch {
 	case !t.Formatted():
-		return t.Floor
-	case t.Dated() && period != t.FloorPeriod:
+		return t.Lowest
+	case t.Dated() && period != t.LowestPeriod:
 		return t.First()
 	}
-	return max(t.First(), t.Floor)
+	return max(t.First(), t.Lowest)
 }
 
 // Last returns the highest counter value that may be issued.
