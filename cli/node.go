@@ -117,7 +117,7 @@ func (n *openedNode) segmentOptions(s stores) (*node.SegmentOptions, error) {
 	}
 	options := &node.SegmentOptions{
 		Database: s.database, Inheritance: inheritance,
-		Cover: n.settings.Cover, Headroom: n.settings.Headroom, ObserveFetch: n.metrics.ObserveFetch,
+		Cover: n.settings.Cover, Headroom: n.settings.Headroom, MaxSkew: n.settings.Snowflake.MaxSkew, ObserveFetch: n.metrics.ObserveFetch,
 	}
 	if s.etcd != nil {
 		options.Fence = s.etcd.Fence()

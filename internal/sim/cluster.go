@@ -27,6 +27,8 @@ type Cluster struct {
 	Prefix   string
 	// Standalone makes the database each node's own.
 	Standalone bool
+	// TagsOnly turns snowflake IDs off.
+	TagsOnly bool
 
 	Layout   snowflake.Layout
 	Business map[string]int64

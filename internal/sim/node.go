@@ -85,7 +85,9 @@ func (n *Node) Launch() {
 			return
 		}
 		defer r.Started.Stop()
-		r.Holder, r.Generator = r.Started.Holder, r.Started.Holder.Generator
+		if r.Holder = r.Started.Holder; r.Holder != nil {
+			r.Generator = r.Holder.Generator
+		}
 		if r.Catalog = r.Started.Tags; r.Catalog != nil {
 			r.Allocator = r.Catalog.Allocator
 		}
@@ -110,7 +112,7 @@ func (n *Node) Bind() error {
 
 func (n *Node) options(p *process) node.Options {
 	c, disk := n.cluster, diskClient{route{n.ToDisk, p}, n.Disk}
-	segments := &node.SegmentOptions{Cover: c.Cover, Headroom: c.Headroom, Local: disk, ObserveFetch: func(time.Duration, error) {}}
+	segments := &node.SegmentOptions{Cover: c.Cover, Headroom: c.Headroom, MaxSkew: MaxSkew, Local: disk, ObserveFetch: func(time.Duration, error) {}}
 	snowflakes := &node.SnowflakeOptions{Business: c.Business, Pool: c.Pool, Reserve: c.Reserve, MaxSkew: MaxSkew, File: disk, Home: n.Name}
 	options := node.Options{Name: n.Name, Layout: c.Layout, Stores: cluster.Stores{Directory: disk}, Snowflakes: snowflakes, Wall: n.Clock.Now, Log: n.log}
 	if c.Database != nil {
@@ -123,6 +125,9 @@ func (n *Node) options(p *process) node.Options {
 		client := EtcdClient{route{n.ToEtcd, p}, c.Etcd}
 		options.Stores.Etcd, options.Stores.EtcdPrefix = client, c.Prefix
 		segments.Fence, segments.Local, snowflakes.Registry = client, nil, c.Etcd.Slots.via(client.route)
+	}
+	if c.TagsOnly {
+		options.Snowflakes = nil
 	}
 	return options
 }

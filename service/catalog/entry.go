@@ -49,8 +49,10 @@ func newEntry(c *Catalog, t tag.Tag) (*entry, error) {
 	if t.Flaw != "" {
 		return nil, segment.Flawed(t)
 	}
-	if err := c.Skewed(); err != nil && t.Format.ShowsDate() {
-		return nil, err
+	if t.Format.ShowsDate() {
+		if err := c.Skewed(); err != nil {
+			return nil, err
+		}
 	}
 	e := &entry{usage: newUsage()}
 	e.tag.Store(&t)

@@ -118,7 +118,7 @@ func (m *Member) Keep(ctx context.Context) {
 	}
 	for {
 		interval := lookInterval
-		if status := m.Status(); status.Waiting != nil || status.Refusal != nil {
+		if status := m.Status(); status.Waiting != nil || status.Refusal != nil || m.awaitsTerm() {
 			interval = joinInterval
 		}
 		select {
@@ -130,6 +130,10 @@ func (m *Member) Keep(ctx context.Context) {
 		}
 	}
 }
+
+// awaitsTerm reports whether the database of a cluster without etcd is away. It
+// may return in a new term, which the node has only settleTime to act on.
+func (m *Member) awaitsTerm() bool { return m.stores.Etcd == nil && m.view.database == nil }
 
 // look reads the stores and does what they call for.
 func (m *Member) look(ctx context.Context) {

@@ -61,7 +61,7 @@ type Node struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	wasReady, draining atomic.Bool
+	wasReady, draining, clockAgreed atomic.Bool
 }
 
 // Start returns a node that takes requests. It fails for what only an operator

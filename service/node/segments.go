@@ -6,6 +6,7 @@ import (
 
 	"github.com/frond-id/frond/service/catalog"
 	"github.com/frond-id/frond/service/segment"
+	"github.com/frond-id/frond/service/snowflake"
 	"github.com/frond-id/frond/service/status"
 )
 
@@ -25,6 +26,7 @@ type SegmentOptions struct {
 	Inheritance segment.Inheritance
 	Cover       time.Duration
 	Headroom    int64
+	MaxSkew     time.Duration
 	// ObserveFetch hears how long each fetch took.
 	ObserveFetch func(time.Duration, error)
 }
@@ -40,12 +42,29 @@ func (n *Node) startSegments(o SegmentOptions) {
 		Headroom: o.Headroom, Inheritance: o.Inheritance, Observe: o.ObserveFetch, Log: log,
 	})
 	n.Tags = catalog.New(n.ctx, catalog.Options{
-		Store: o.Database, Allocator: allocator, Admit: n.admit, Skewed: n.skewed, Cover: o.Cover,
+		Store: o.Database, Allocator: allocator, Admit: n.admit, Skewed: n.datesSkewed, Cover: o.Cover,
 		Now: n.Clock.Now, DatabaseTime: databaseTime, Log: log,
 	})
 	n.run(allocator.Keep)
 	n.run(n.Tags.Keep)
 	n.run(n.Tags.Preload)
+}
+
+// datesSkewed says why the node may not begin to date tags, or returns nil.
+// Without worker slots, the database's is the only other clock that it knows.
+// Either may be the wrong one, and a date from the future cannot be taken back.
+func (n *Node) datesSkewed() error {
+	if n.Holder != nil || n.clockAgreed.Load() {
+		return n.skewed()
+	}
+	if err := n.member.Status().Waiting; err != nil {
+		return err
+	}
+	if skew := n.Clock.Skew(); skew.Abs() > n.options.Segments.MaxSkew {
+		return snowflake.SkewRefusal(skew)
+	}
+	n.clockAgreed.Store(true)
+	return nil
 }
 
 func (n *Node) segmentsReady() error {

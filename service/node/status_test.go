@@ -70,3 +70,24 @@ func TestNodeThatWaitsForItsClockIsNotReadyAndDatesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestNodeWithoutSlotsThatStartsInALeapOfTheDatabasesClockDatesNothingByIt(t *testing.T) {
+	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
+		c.Etcd, c.TagsOnly = nil, true
+		c.AddTag("plain", tag.Fields{})
+		c.AddTag("invoice", tag.Fields{Strict: new(true), Format: &format.Spec{Date: "YYYY", TimeZone: "UTC", Digits: 4}})
+		const year = 365 * 24 * time.Hour
+		c.Database.Clock.Jump(year)
+		n := c.NewNode()
+		n.Start()
+		_, err := n.Take("invoice", 1)
+		require.ErrorContains(t, err, "max_skew")
+		_, err = n.Take("plain", 1)
+		require.NoError(t, err)
+
+		c.Database.Clock.Jump(-year)
+		time.Sleep(2 * time.Second)
+		ids, err := n.Take("invoice", 1)
+		assert.Equal(t, []int64{2027_0001}, ids, err)
+	})
+}

@@ -56,7 +56,7 @@ func (w *etcdWatch) tend(ctx context.Context) error {
 	revision, err := w.probe(ctx)
 	if err != nil {
 		w.stale.Store(true)
-		return nil //nolint:nilerr // the store logs its own state
+		return nil // the store logs its own state
 	}
 	// After a restore the revision may have passed its old value again, so any
 	// time in which etcd was not seen counts as well.
