@@ -54,7 +54,7 @@ func routesOver(tags issuer.Tags, tokens access.Tokens) func(route, token string
 	}
 }
 
-func TestRoutesAreFoundAsProxiesAndBaseURLsAskForThem(t *testing.T) {
+func TestF12RoutesAreFoundAsProxiesAndBaseURLsAskForThem(t *testing.T) {
 	call := routesOver(sevens{}, access.Tokens{})
 	for route, want := range map[string]int{
 		"GET //api/segment/get/a": 200, "POST ///api/segment/get/%41/": 200, "GET //api/uuid/get/": 200, "GET //livez": 200,

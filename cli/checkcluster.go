@@ -23,7 +23,7 @@ func (c *checker) checkCluster(ctx context.Context, dir *datadir.Dir, s stores) 
 	}
 }
 
-// checkFences compares the database with the marks in etcd and, unless a node is
+// checkFences compares the database with the marks in etcd, or else its own copies, and, unless a node is
 // running there, in the data directory. It comes after checkCluster.
 func (c *checker) checkFences(ctx context.Context, dir *datadir.Dir, s stores, running bool) {
 	audit := func(name string, marks segment.Marks) {
@@ -32,6 +32,8 @@ func (c *checker) checkFences(ctx context.Context, dir *datadir.Dir, s stores, r
 	}
 	if s.etcd != nil {
 		audit("fence in etcd", s.etcd.Fence())
+	} else {
+		audit("fence in the database", s.database.Copies())
 	}
 	if running {
 		return

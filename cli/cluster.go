@@ -231,7 +231,7 @@ func (s *surveyed) describe(b cluster.Binding) string {
 		risks = append(risks, fmt.Sprintf("What only the old etcd prefix %q knew is lost. If the database has lost commits too, raise each max_id above every ID in use first.", s.Database.EtcdPrefix))
 	}
 	if b.Etcd && s.Etcd.ID != "" {
-		risks = append(risks, fmt.Sprintf("The prefix is taken from cluster %s and the database that it is paired with, whose nodes will refuse to start.", s.Etcd.ID))
+		risks = append(risks, fmt.Sprintf("The prefix is taken from cluster %s. Any node that still uses it with another database will refuse to start.", s.Etcd.ID))
 	}
 	if b.Database || b.Etcd {
 		risks = append(risks, "A node that reaches none of these stores cannot be seen from here, and could go on with a worker ID that is given away. Stop every node first.",

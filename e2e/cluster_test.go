@@ -52,46 +52,47 @@ func TestTwentyNodesStartedAtOnceFoundOneCluster(t *testing.T) {
 }
 
 func TestD04D05D06NodeWithOneWrongStoreRefuses(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	first := s.startReady(1)[0]
-	s.addTag(first, smallOrders)
-	traffic := []*load{s.startLoad(orders, first), s.startLoad(snowflake, first)}
+	onEachDatabase(t, func(t *testing.T, s *scene) {
+		s.useEtcd(shared.etcd)
+		first := s.startReady(1)[0]
+		s.addTag(first, smallOrders)
+		traffic := []*load{s.startLoad(orders, first), s.startLoad(snowflake, first)}
 
-	otherPrefix, otherDatabase := shared.etcd.NewPrefix(), s.NewDatabase(shared.mysql)
-	for _, test := range []struct {
-		env   testbed.Env
-		named []string
-	}{
-		{otherPrefix.Env(), []string{s.prefix.Path, otherPrefix.Path}},
-		{testbed.Env{"FROND_ETCD_ENDPOINTS": ""}, []string{s.prefix.Path, "FROND_ETCD_ENDPOINTS"}},
-		{otherDatabase.Env(), []string{s.prefix.Path, "belongs to no cluster"}},
-	} {
-		node := s.prepare(test.env)
-		output := s.requireRefusesToStart(node)
-		for _, part := range append(test.named, "frond cluster bind") {
-			require.Contains(t, output, part)
+		otherPrefix, otherDatabase := shared.etcd.NewPrefix(), s.NewDatabase(s.server)
+		for _, test := range []struct {
+			env   testbed.Env
+			named []string
+		}{
+			{otherPrefix.Env(), []string{s.prefix.Path, otherPrefix.Path}},
+			{testbed.Env{"FROND_ETCD_ENDPOINTS": ""}, []string{s.prefix.Path, "FROND_ETCD_ENDPOINTS"}},
+			{otherDatabase.Env(), []string{s.prefix.Path, "belongs to no cluster"}},
+		} {
+			node := s.prepare(test.env)
+			output := s.requireRefusesToStart(node)
+			for _, part := range append(test.named, "frond cluster bind") {
+				require.Contains(t, output, part)
+			}
+			for _, command := range [][]string{{"check"}, {"cluster", "status"}, {"cluster", "bind", "--yes"}} {
+				status, output := node.Run(command...)
+				require.Equal(t, 1, status, output)
+				require.Contains(t, output, map[bool]string{false: test.named[1], true: nameOf(first)}[len(command) == 3])
+			}
 		}
-		for _, command := range [][]string{{"check"}, {"cluster", "status"}, {"cluster", "bind", "--yes"}} {
-			status, output := node.Run(command...)
-			require.Equal(t, 1, status, output)
-			require.Contains(t, output, map[bool]string{false: test.named[1], true: nameOf(first)}[len(command) == 3])
+
+		t.Log("the same prefix in another etcd")
+		s.requireIssuesNothing(s.start(testbed.Env{"FROND_ETCD_ENDPOINTS": s.StartEtcd(testbed.EtcdSpec{}).Endpoints()[0]}), "frond cluster bind")
+
+		t.Log("the wrong prefix is found out only when the database answers")
+		link, throughLink := s.linkToMySQL()
+		link.Cut()
+		late := s.start(throughLink, otherPrefix.Env())
+		s.requireUnavailable(s.try(late, snowflake, 1))
+		link.Heal()
+		s.requireIssuesNothing(late, "etcd.prefix is")
+		for _, l := range traffic {
+			l.requireNoFailure()
 		}
-	}
-
-	t.Log("the same prefix in another etcd")
-	s.requireIssuesNothing(s.start(testbed.Env{"FROND_ETCD_ENDPOINTS": s.StartEtcd(testbed.EtcdSpec{}).Endpoints()[0]}), "frond cluster bind")
-
-	t.Log("the wrong prefix is found out only when the database answers")
-	link, throughLink := s.linkToMySQL()
-	link.Cut()
-	late := s.start(throughLink, otherPrefix.Env())
-	s.requireUnavailable(s.try(late, snowflake, 1))
-	link.Heal()
-	s.requireIssuesNothing(late, "etcd.prefix is")
-	for _, l := range traffic {
-		l.requireNoFailure()
-	}
+	})
 }
 
 func TestD07StandaloneDirectoryRaisesOnlyThePlainCountersOfTheClusterThatItJoins(t *testing.T) {
@@ -107,7 +108,7 @@ func TestD07StandaloneDirectoryRaisesOnlyThePlainCountersOfTheClusterThatItJoins
 			}
 			mover.Stop()
 
-			setUp(s.useMySQL(shared.mysql))
+			setUp(s.useDatabase(shared.mysql))
 			other := s.startReady(1)[0]
 			for _, tag := range []string{smallOrders, `{"biz_tag": "serial", "strict": true}`, `{"biz_tag": "code", "format": {"digits": 6}}`} {
 				s.addTag(other, tag)
@@ -130,7 +131,7 @@ func TestD07StandaloneDirectoryRaisesOnlyThePlainCountersOfTheClusterThatItJoins
 
 func TestD09WipedEtcdWithNoNodeRunningNeedsABind(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	etcd := s.ownEtcd(1)
 	old := s.startReady(1)[0]
 	s.addTag(old, smallOrders)
@@ -177,7 +178,7 @@ func TestCopyOfAClusterIsBoundToAPrefixOfItsOwnAndThenFitsNoOther(t *testing.T) 
 
 func TestN05EtcdIsAddedToAClusterAndDroppedAgainWithNoSegmentIDRepeated(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	nodes := s.startReady(2)
 	s.addTag(nodes[0], smallOrders)
 	s.startLoad(orders, nodes...).requireNoFailure()
@@ -235,11 +236,13 @@ func TestF08TagThatWasUnknownWorksOnceItsAddHasReturned(t *testing.T) {
 
 func TestD04SecondEtcdInTheListOfEndpointsIsNeverRefilled(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	first, second := s.ownEtcd(1), s.StartEtcd(testbed.EtcdSpec{})
-	s.env["FROND_ETCD_ENDPOINTS"] = first.Endpoints()[0] + "," + second.Endpoints()[0]
-	node := s.startReady(1)[0]
+	both := testbed.Env{"FROND_ETCD_ENDPOINTS": first.Endpoints()[0] + "," + second.Endpoints()[0]}
 	const reason = "not members of one etcd cluster"
+	require.Contains(t, s.requireRefusesToStart(s.prepare(both)), reason, "nothing is founded on them")
+	s.startReady(1)
+	node := s.start(both)
 	s.eventually("the node says what is wrong", func() bool { return strings.Contains(node.Log(), reason) })
 	status, output := node.Run("check")
 	require.Equal(t, 1, status, output)

@@ -51,7 +51,7 @@ func TestS04RangeOfAnUnclearCommitIsNotUsed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t).useMySQL(shared.mysql)
+			s := newScene(t).useDatabase(shared.mysql)
 			link, throughLink := s.linkToMySQL()
 			node := s.start(throughLink)
 			s.addTag(node, smallOrders)

@@ -138,7 +138,7 @@ func (s *scene) limitFiles(node *testbed.Node, size uint64) {
 func TestW13UnwritableDirectoryGives503RatherThanAnUnrecordedID(t *testing.T) {
 	t.Parallel()
 	// The database stays well, so the directory alone must stop the node.
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	s.env["FROND_SNOWFLAKE_REGISTRY"] = "database"
 	node := s.startReady(1)[0]
 	s.addTag(node, smallOrders)

@@ -49,7 +49,7 @@ func TestS05RewindIsHealedAboveTheFence(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t).useMySQL(shared.mysql)
+			s := newScene(t).useDatabase(shared.mysql)
 			if test.etcd {
 				s.useEtcd(shared.etcd)
 			}
@@ -103,7 +103,7 @@ func TestNodesRacingForTheFenceReportNoRewind(t *testing.T) {
 
 func TestS15SegmentIDsGoOnWithoutEtcdAndEtcdCatchesUp(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	etcd := s.ownEtcd(1)
 	s.env["FROND_SEGMENT_HEADROOM"] = "100000"
 	node := s.startReady(1)[0]

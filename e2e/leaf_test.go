@@ -103,7 +103,7 @@ func TestLeafTablesServeLeafsUserOnceItHasFrondsTables(t *testing.T) {
 	for flavor, server := range map[string]*testbed.MySQL{"mysql": shared.mysql, "mariadb": testbed.New(t).StartMariaDB()} {
 		for variant, table := range tables {
 			t.Run(flavor+"/"+variant, func(t *testing.T) {
-				s := newScene(t).useMySQL(server).useEtcd(shared.etcd)
+				s := newScene(t).useDatabase(server).useEtcd(shared.etcd)
 				s.db.Exec(table)
 				s.requireServesLeafTable()
 			})
@@ -163,7 +163,7 @@ func TestFrondNeverAltersLeafsTable(t *testing.T) {
 	require.Zero(t, rows, "a Leaf node would serve a strict tag's counter from a buffer")
 }
 
-func TestRenamedLeafTableIsRefusedUntilTheSettingNamesIt(t *testing.T) {
+func TestD11RenamedLeafTableIsRefusedUntilTheSettingNamesIt(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)
 	s.db.Exec(strings.Replace(leafTable, "leaf_alloc", "t_leaf_alloc", 1))
@@ -178,7 +178,7 @@ func TestRenamedLeafTableIsRefusedUntilTheSettingNamesIt(t *testing.T) {
 	require.ErrorContains(t, err, "doesn't exist")
 }
 
-func TestTagWhoseLimitsCannotBeReadServesItsBufferAndNoMore(t *testing.T) {
+func TestD12TagWhoseLimitsCannotBeReadServesItsBufferAndNoMore(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)
 	node := s.startReady(1)[0]
@@ -195,7 +195,7 @@ func TestTagWhoseLimitsCannotBeReadServesItsBufferAndNoMore(t *testing.T) {
 	s.takeWithin(patience, node, orders)
 }
 
-func TestOddRowGivesAnErrorThatNamesItAndNothingElseNotices(t *testing.T) {
+func TestF01OddRowGivesAnErrorThatNamesItAndNothingElseNotices(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)
 	s.db.Exec("CREATE TABLE leaf_alloc (biz_tag VARBINARY(128) PRIMARY KEY, max_id BIGINT UNSIGNED, step INT, description BLOB)")

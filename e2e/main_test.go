@@ -5,6 +5,7 @@
 package e2e
 
 import (
+	"sync"
 	"testing"
 
 	"github.com/frond-id/frond/internal/testbed"
@@ -16,6 +17,8 @@ var shared struct {
 	binary string
 	mysql  *testbed.MySQL
 	etcd   *testbed.Etcd
+	// postgres starts at its first use.
+	postgres func() testbed.Server
 }
 
 func TestMain(m *testing.M) {
@@ -23,6 +26,7 @@ func TestMain(m *testing.M) {
 		shared.binary = bed.BuildFrond()
 		shared.mysql = bed.StartMySQL()
 		shared.etcd = bed.StartEtcd(testbed.EtcdSpec{})
+		shared.postgres = sync.OnceValue(func() testbed.Server { return bed.StartPostgres() })
 		return m.Run()
 	})
 }

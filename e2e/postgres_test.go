@@ -14,12 +14,6 @@ const (
 	sales    = "/api/segment/get/sale"
 )
 
-func (s *scene) usePostgres(server *testbed.Postgres) *scene {
-	s.db = s.NewDatabase(server)
-	s.env = s.env.With(s.db.Env())
-	return s
-}
-
 // withAndWithoutEtcd runs a test on both kinds of cluster.
 func withAndWithoutEtcd(t *testing.T, test func(*testing.T, *scene)) {
 	t.Parallel()
@@ -46,7 +40,7 @@ func (s *scene) addEachKind(node *testbed.Node) []string {
 func TestPostgresStandbyPromotedAfterLosingCommitsRepeatsNoID(t *testing.T) {
 	withAndWithoutEtcd(t, func(t *testing.T, s *scene) {
 		primary := s.StartPostgres()
-		s.usePostgres(primary)
+		s.useDatabase(primary)
 		standby := primary.StartStandby()
 		s.env = s.env.With(s.db.Via(standby.Addr + "," + primary.Addr).Env())
 		nodes := s.startReady(3)
@@ -83,7 +77,7 @@ func TestPostgresStandbyPromotedAfterLosingCommitsRepeatsNoID(t *testing.T) {
 func TestPostgresBehindPgBouncerServesEachKindAndHealsARewind(t *testing.T) {
 	withAndWithoutEtcd(t, func(t *testing.T, s *scene) {
 		server := s.StartPostgres()
-		s.usePostgres(server)
+		s.useDatabase(server)
 		s.env = s.env.With(s.db.StartPgBouncer().Env())
 		nodes := s.startReady(2)
 		for _, path := range s.addEachKind(nodes[0]) {
@@ -113,7 +107,7 @@ func TestPostgresWithTLSAClientCertificateAndAnOddPassword(t *testing.T) {
 	const password = `p@ss:/?# %"\`
 	s := newScene(t)
 	certificates := s.NewCertificates()
-	s.usePostgres(s.StartPostgresWithTLS(certificates))
+	s.useDatabase(s.StartPostgresWithTLS(certificates))
 	s.db.Exec("ALTER USER " + s.db.User + " PASSWORD '" + password + "'")
 	url := "jdbc:postgresql://" + s.db.Addr + "/" + s.db.Name + "?user=" + s.db.User
 	own := "&sslcert=" + certificates.Cert + "&sslkey=" + certificates.Key

@@ -40,6 +40,7 @@ type scene struct {
 	*testbed.Bed
 	t *testing.T
 
+	server testbed.Server
 	db     testbed.Database
 	prefix testbed.Prefix
 	// env is given to every new node.
@@ -73,12 +74,25 @@ func newScene(t *testing.T) *scene {
 }
 
 // newCluster returns a scene on the shared MySQL and etcd.
-func newCluster(t *testing.T) *scene { return newScene(t).useMySQL(shared.mysql).useEtcd(shared.etcd) }
+func newCluster(t *testing.T) *scene {
+	return newScene(t).useDatabase(shared.mysql).useEtcd(shared.etcd)
+}
 
-func (s *scene) useMySQL(server testbed.Server) *scene {
-	s.db = s.NewDatabase(server)
+func (s *scene) useDatabase(server testbed.Server) *scene {
+	s.server, s.db = server, s.NewDatabase(server)
 	s.env = s.env.With(s.db.Env())
 	return s
+}
+
+// onEachDatabase runs a test on the shared MySQL and on the shared PostgreSQL.
+func onEachDatabase(t *testing.T, test func(*testing.T, *scene)) {
+	t.Parallel()
+	for name, server := range map[string]func() testbed.Server{"mysql": func() testbed.Server { return shared.mysql }, "postgres": shared.postgres} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, newScene(t).useDatabase(server()))
+		})
+	}
 }
 
 func (s *scene) useEtcd(etcd *testbed.Etcd) *scene {
@@ -89,7 +103,7 @@ func (s *scene) useEtcd(etcd *testbed.Etcd) *scene {
 
 func (s *scene) ownMySQL() *testbed.MySQL {
 	server := s.StartMySQL()
-	s.useMySQL(server)
+	s.useDatabase(server)
 	return server
 }
 
@@ -101,7 +115,7 @@ func (s *scene) ownEtcd(members int) *testbed.Etcd {
 
 func (s *scene) ownReplicaSet() *testbed.ReplicaSet {
 	set := s.StartReplicaSet()
-	s.useMySQL(set.Primary)
+	s.useDatabase(set.Primary)
 	set.CatchUp()
 	s.env = s.env.With(set.Env())
 	return set

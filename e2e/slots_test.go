@@ -29,7 +29,7 @@ func (s *scene) useSlotsInDatabase() *scene {
 func onEachRegistry(t *testing.T, parallel bool, test func(*testing.T, *scene)) {
 	for name, use := range map[string]func(*scene){
 		"etcd":        func(s *scene) { s.useEtcd(shared.etcd) },
-		"N4 database": func(s *scene) { s.useMySQL(shared.mysql).useSlotsInDatabase() },
+		"N4 database": func(s *scene) { s.useDatabase(shared.mysql).useSlotsInDatabase() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			if parallel {
@@ -245,7 +245,7 @@ func TestW11WipedEtcdGivesNoRunningNodesSlotAway(t *testing.T) {
 
 func TestW11HolderRepairsTheFencesOfAWipedEtcd(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	etcd := s.ownEtcd(1)
 	node := s.startReady(1)[0]
 	s.addTag(node, smallOrders)
@@ -297,7 +297,7 @@ func TestD08RestoredEtcdLeavesEachNodeItsSlot(t *testing.T) {
 }
 
 func TestD14MemberThatIsCutOffFromTheOthersGoesUnnoticed(t *testing.T) {
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	etcd := s.StartEtcd(testbed.EtcdSpec{Members: 3, Divisible: true})
 	s.useEtcd(etcd)
 	// Nodes begin with the first endpoint, which is not to be the leader.
@@ -320,7 +320,7 @@ func TestD14MemberThatIsCutOffFromTheOthersGoesUnnoticed(t *testing.T) {
 
 func TestN04NodesStartAndServeOnTheirFilesWhileTheDatabaseIsAway(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).useMySQL(shared.mysql).useSlotsInDatabase()
+	s := newScene(t).useDatabase(shared.mysql).useSlotsInDatabase()
 	link, env := s.linkToRegistry()
 	s.env = s.env.With(env)
 	node := s.start()
@@ -399,7 +399,7 @@ func TestW12NodeWithAnotherLayoutRefusesToStart(t *testing.T) {
 
 func TestN05SlotsMoveWithTheClusterToEtcdAndBack(t *testing.T) {
 	t.Parallel()
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	inDatabase, inEtcd := testbed.Env{"FROND_SNOWFLAKE_REGISTRY": "database"}, shared.etcd.NewPrefix().Env()
 	first := s.start(inDatabase)
 	require.EqualValues(t, 1023, s.worker(first))

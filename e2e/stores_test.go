@@ -15,7 +15,7 @@ import (
 func TestEtcdWithUserPasswordAndTLS(t *testing.T) {
 	t.Parallel()
 	const password, wrongPassword = "opens-etcd", "opens-nothing"
-	s := newScene(t).useMySQL(shared.mysql)
+	s := newScene(t).useDatabase(shared.mysql)
 	etcd := s.StartEtcd(testbed.EtcdSpec{TLS: new(s.NewCertificates()), Password: password})
 	s.useEtcd(etcd)
 	node := s.startReady(1)[0]
@@ -45,7 +45,7 @@ func TestMySQLWithTLSAndAClientCertificate(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	certificates := s.NewCertificates()
-	s.useMySQL(s.StartMySQL(certificates.MySQLFlags()...))
+	s.useDatabase(s.StartMySQL(certificates.MySQLFlags()...))
 	s.db.Exec("ALTER USER " + s.db.User + " REQUIRE X509")
 	tls := testbed.Env{
 		"FROND_MYSQL_TLS_CA":   certificates.CA,
@@ -120,7 +120,7 @@ func TestNodeWithOneSharedStoreFallsBackOnNoPrivateOne(t *testing.T) {
 	require.Regexp(t, `(?i)mysql.dsn`, off.Body)
 }
 
-func TestDatabaseThatTakesMostOfASecondForEachStatementStillServes(t *testing.T) {
+func TestF04DatabaseThatTakesMostOfASecondForEachStatementStillServes(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)
 	link, throughLink := s.linkToMySQL()

@@ -37,7 +37,7 @@ func TestD15NodesOfTheReleaseAreReplacedOneAtATimeUnderLoad(t *testing.T) {
 			t.Parallel()
 			s, count := newScene(t), 1
 			if stores.mysql {
-				s.useMySQL(shared.mysql)
+				s.useDatabase(shared.mysql)
 			}
 			if stores.etcd {
 				s.useEtcd(shared.etcd)

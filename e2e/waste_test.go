@@ -36,7 +36,7 @@ func TestB01FailingWritesCostAFewRangesHoweverLongTheyLast(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newScene(t).useMySQL(shared.mysql)
+			s := newScene(t).useDatabase(shared.mysql)
 			if test.etcd {
 				s.useEtcd(shared.etcd)
 			}
@@ -60,47 +60,49 @@ func TestB01FailingWritesCostAFewRangesHoweverLongTheyLast(t *testing.T) {
 }
 
 func TestB02RequestsThatCannotBeMetTakeNothing(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	nodes := s.startReady(2)
-	for _, fields := range []string{`"order", "max_value": 99999`, `"serial", "max_value": 99999, "strict": true`, `"daily", "format": {"date": "YYYY", "time_zone": "UTC", "digits": 5}`} {
-		s.addTag(nodes[0], `{"biz_tag": `+fields+`}`)
-	}
-	for _, path := range []string{orders, serial, daily} {
-		for range 5 {
-			s.requireProblem(s.try(nodes[0], path, 100_000).Reply, http.StatusConflict, "exhausted")
+	onEachDatabase(t, func(t *testing.T, s *scene) {
+		s.useEtcd(shared.etcd)
+		nodes := s.startReady(2)
+		for _, fields := range []string{`"order", "max_value": 99999`, `"serial", "max_value": 99999, "strict": true`, `"daily", "format": {"date": "YYYY", "time_zone": "UTC", "digits": 5}`} {
+			s.addTag(nodes[0], `{"biz_tag": `+fields+`}`)
 		}
-		s.take(nodes[1], path, 99_999)
-	}
+		for _, path := range []string{orders, serial, daily} {
+			for range 5 {
+				s.requireProblem(s.try(nodes[0], path, 100_000).Reply, http.StatusConflict, "exhausted")
+			}
+			s.take(nodes[1], path, 99_999)
+		}
+	})
 }
 
 func TestB03RestartsThatServeNothingCostANarrowTagNothingAndAWideOneOnlyForAnHour(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	node := s.startReady(1)[0]
-	s.addTag(node, narrowOrders)
-	s.addTag(node, `{"biz_tag": "wide"}`)
-	s.take(node, orders, 1)
-	s.take(node, segment("wide"), 1)
-	narrow := s.db.MaxID("order")
-	restart := func() {
-		node.Stop()
-		node.Start()
-		node.WaitReady()
-	}
-
-	// Each start comes four minutes after the one before.
-	var wide int64
-	for minutes := 4; minutes <= 80; minutes += 4 {
-		s.db.Exec("UPDATE frond_fence SET used_ms = used_ms - 240001")
-		if restart(); minutes < 60 {
-			s.eventually("the wide tag is stocked", func() bool { return s.stockOf(node, "wide").Buffered > 0 })
-			wide = s.db.MaxID("wide")
+	onEachDatabase(t, func(t *testing.T, s *scene) {
+		s.useEtcd(shared.etcd)
+		node := s.startReady(1)[0]
+		s.addTag(node, narrowOrders)
+		s.addTag(node, `{"biz_tag": "wide"}`)
+		s.take(node, orders, 1)
+		s.take(node, segment("wide"), 1)
+		narrow := s.db.MaxID("order")
+		restart := func() {
+			node.Stop()
+			node.Start()
+			node.WaitReady()
 		}
-	}
-	time.Sleep(time.Second)
-	require.Equal(t, narrow, s.db.MaxID("order"))
-	require.Equal(t, wide, s.db.MaxID("wide"))
+
+		// Each start comes four minutes after the one before.
+		var wide int64
+		for minutes := 4; minutes <= 80; minutes += 4 {
+			s.db.Exec("UPDATE frond_fence SET used_ms = used_ms - 240001")
+			if restart(); minutes < 60 {
+				s.eventually("the wide tag is stocked", func() bool { return s.stockOf(node, "wide").Buffered > 0 })
+				wide = s.db.MaxID("wide")
+			}
+		}
+		time.Sleep(time.Second)
+		require.Equal(t, narrow, s.db.MaxID("order"))
+		require.Equal(t, wide, s.db.MaxID("wide"))
+	})
 }
 
 func TestB04LeasesAreCut(t *testing.T) {

@@ -88,10 +88,10 @@ func (m *Marks) Get(counter segment.Counter) (mark segment.Mark, err error) {
 }
 
 // Page implements segment.Marks.
-func (m *Marks) Page(_ context.Context, afterKey string) (page []segment.Mark, err error) {
+func (m *Marks) Page(_ context.Context, after segment.Counter) (page []segment.Mark, err error) {
 	err = m.db.View(func(tx *bbolt.Tx) error {
 		cursor := tx.Bucket([]byte(marksBucket)).Cursor()
-		for key, value := cursor.Seek([]byte(afterKey + "\x00")); key != nil && len(page) < pageSize; key, value = cursor.Next() {
+		for key, value := cursor.Seek([]byte(after.KeyAfter())); key != nil && len(page) < pageSize; key, value = cursor.Next() {
 			mark, err := segment.ParseMark(string(key), string(value))
 			if err != nil {
 				return err

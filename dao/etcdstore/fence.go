@@ -132,8 +132,8 @@ func (f *Fence) Probe(ctx context.Context) (int64, error) {
 }
 
 // Page implements segment.Marks.
-func (f *Fence) Page(ctx context.Context, afterKey string) ([]segment.Mark, error) {
-	response, err := f.do(ctx, clientv3.OpGet(f.marks+afterKey+"\x00",
+func (f *Fence) Page(ctx context.Context, after segment.Counter) ([]segment.Mark, error) {
+	response, err := f.do(ctx, clientv3.OpGet(f.marks+after.KeyAfter(),
 		clientv3.WithRange(clientv3.GetPrefixRangeEnd(f.marks)), clientv3.WithLimit(pageSize)))
 	if err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ func TestWhatOnlyAnOperatorCanMendStopsTheStart(t *testing.T) {
 	})
 }
 
-func TestNodeKeepsToItsConnectionsAndReportsAFullServer(t *testing.T) {
+func TestF03NodeKeepsToItsConnectionsAndReportsAFullServer(t *testing.T) {
 	onServers(t, func(t *testing.T, db testbed.Database) {
 		limitConnections(db, 5) // a connection that was just closed may still count
 		d, err := connect(t, db, sqlstore.Options{Connections: 4})

@@ -14,6 +14,8 @@ import (
 	"github.com/frond-id/frond/service/tag"
 )
 
+const pageSize = 2000
+
 // fenceRow is the copy of a counter's record.
 type fenceRow struct {
 	BizTag      string
@@ -119,4 +121,22 @@ func (s *Store) Used(ctx context.Context, within time.Duration, limit int) (name
 			Group("biz_tag").Order("MAX(used_ms) DESC").Limit(limit).Pluck("biz_tag", &names).Error
 	})
 	return names, err
+}
+
+// Copies is the marks in the copies. It implements segment.Marks.
+type Copies struct{ store *Store }
+
+// Copies returns the marks that the database itself holds.
+func (s *Store) Copies() Copies { return Copies{s} }
+
+// Page implements segment.Marks, in the order of tag and period.
+func (c Copies) Page(ctx context.Context, after segment.Counter) (page []segment.Mark, err error) {
+	var copies []fenceRow
+	err = c.store.transact(ctx, func(tx *gorm.DB, _ server) error {
+		return tx.Where("biz_tag >= ? AND (biz_tag > ? OR period_id > ?)", after.Tag, after.Tag, after.Period).Order("biz_tag, period_id").Limit(pageSize).Find(&copies).Error
+	})
+	for _, row := range copies {
+		page = append(page, segment.Mark{Counter: segment.Counter{Tag: row.BizTag, Period: row.PeriodID}, Fingerprint: row.Fingerprint, End: row.Mark})
+	}
+	return page, err
 }

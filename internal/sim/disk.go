@@ -79,10 +79,10 @@ func (c diskClient) Get(counter segment.Counter) (segment.Mark, error) {
 	return c.disk.Mark(counter), nil
 }
 
-func (c diskClient) Page(_ context.Context, afterKey string) (page []segment.Mark, _ error) {
+func (c diskClient) Page(_ context.Context, after segment.Counter) (page []segment.Mark, _ error) {
 	marks := c.disk.Copy().marks
 	for _, key := range slices.Sorted(maps.Keys(marks)) {
-		if key > afterKey && len(page) < pageSize {
+		if key >= after.KeyAfter() && len(page) < pageSize {
 			page = append(page, marks[key])
 		}
 	}

@@ -109,10 +109,10 @@ func (c EtcdClient) Probe(ctx context.Context) (int64, error) {
 }
 
 // Page implements segment.Marks.
-func (c EtcdClient) Page(ctx context.Context, afterKey string) ([]segment.Mark, error) {
+func (c EtcdClient) Page(ctx context.Context, after segment.Counter) ([]segment.Mark, error) {
 	return joined(ctx, c, opOther, func() (page []segment.Mark) {
 		for counter, record := range c.etcd.fence.records {
-			if counter.Key() > afterKey {
+			if counter.Key() >= after.KeyAfter() {
 				page = append(page, segment.Mark{Counter: counter, Fingerprint: record.Fingerprint, End: record.Mark})
 			}
 		}

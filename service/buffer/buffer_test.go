@@ -207,6 +207,7 @@ func TestSlowSourceTakesNothingForAStrictCallerWhoHasLeftAndKeepsOneWhoseIDsItIs
 		_, err := b.Take(t.Context(), 100, nil)
 		require.ErrorIs(t, err, problem.Unavailable)
 		time.Sleep(time.Hour)
+		synctest.Wait()
 
 		b = (&source{end: s.end, last: 1000, delay: 50 * time.Second, commit: 50 * time.Second}).buffer(t, 1, 1, true)
 		got, err := b.Take(t.Context(), 100, nil)

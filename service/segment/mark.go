@@ -28,9 +28,9 @@ type Mark struct {
 
 // Marks is a store of marks, none of which is ever lowered or removed.
 type Marks interface {
-	// Page returns the next marks in the order of their keys, and none at the
-	// end. The first page comes after the key "".
-	Page(ctx context.Context, afterKey string) ([]Mark, error)
+	// Page returns the next marks in an order of the store's own, and none at the
+	// end. The first page comes after the zero Counter.
+	Page(ctx context.Context, after Counter) ([]Mark, error)
 }
 
 // LocalMarks is the marks of a node without etcd, in its data directory.
@@ -55,6 +55,14 @@ const markVersion = "1"
 // Key returns the counter's name in a store of marks.
 func (c Counter) Key() string { return c.Tag + "/" + strconv.FormatInt(int64(c.Period), 10) }
 
+// KeyAfter returns the least key that a page after c may begin with.
+func (c Counter) KeyAfter() string {
+	if c == (Counter{}) {
+		return ""
+	}
+	return c.Key() + "\x00"
+}
+
 // Value returns the stored form of m. The released nodes compare these as
 // bytes, so the width is fixed.
 func (m Mark) Value() string { return fmt.Sprintf("%s:%s:%019d", markVersion, m.Fingerprint, m.End) }
@@ -75,7 +83,7 @@ func ParseMark(key, value string) (Mark, error) {
 
 // EachPage calls visit with all the marks in a store, a page at a time.
 func EachPage(ctx context.Context, marks Marks, visit func([]Mark) error) error {
-	for after := ""; ; {
+	for after := (Counter{}); ; {
 		page, err := marks.Page(ctx, after)
 		if err != nil || len(page) == 0 {
 			return err
@@ -83,7 +91,7 @@ func EachPage(ctx context.Context, marks Marks, visit func([]Mark) error) error 
 		if err := visit(page); err != nil {
 			return err
 		}
-		after = page[len(page)-1].Key()
+		after = page[len(page)-1].Counter
 	}
 }
 

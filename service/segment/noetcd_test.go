@@ -33,7 +33,7 @@ func TestRunningNodesPutBackWhatAFailoverLostBeforeAnyoneFetches(t *testing.T) {
 		restarted.Start()
 		c.Database.FailOver(backup)
 		_, err := c.try(idle)
-		assert.ErrorContains(t, err, "has just failed over")
+		assert.ErrorContains(t, err, "begun a new term")
 		c.takeSoon(idle)
 	})
 }

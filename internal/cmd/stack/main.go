@@ -4,8 +4,10 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -128,7 +130,11 @@ func (s *stack) describe() {
 	table.Flush()
 
 	fmt.Printf("\n  curl %s/api/segment/get/demo\n  curl %s/api/snowflake/get/demo\n\n", s.nodes[0].URL, s.nodes[1].URL)
-	fmt.Printf("Console: %s/console/ with the token %s\nDSN: %s\n", s.nodes[0].URL, testbed.AdminToken, s.database.DSN())
+	fmt.Printf("Console: %s/console/ with the token %s\n\nThe nodes' settings, for commands such as frond cluster status:\n\n", s.nodes[0].URL, testbed.AdminToken)
+	env := s.env.With(s.database.Env())
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		fmt.Printf("  export %s='%s'\n", name, env[name])
+	}
 	if s.failover != "" {
 		fmt.Printf("\nTo fail over:\n\n  %s\n", s.failover)
 	}
