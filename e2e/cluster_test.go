@@ -227,6 +227,7 @@ func TestF08TagThatWasUnknownWorksOnceItsAddHasReturned(t *testing.T) {
 	s := newCluster(t)
 	nodes := s.startReady(2)
 	for i := range 40 {
+		time.Sleep(poll) // more than a hundred lookups a second are a flood
 		name := fmt.Sprint("tag", i)
 		s.requireProblem(s.try(nodes[0], segment(name), 1).Reply, http.StatusNotFound, "unknown_tag")
 		s.addTag(nodes[1], `{"biz_tag": "`+name+`"}`)

@@ -62,7 +62,7 @@ type Catalog struct {
 func New(ctx context.Context, options Options) *Catalog {
 	return &Catalog{
 		Options: options, ctx: ctx, inUse: xsync.NewMap[string, *entry](),
-		flood: floodGauge{lookups: rate.NewLimiter(200, 200)}, index: newNameIndex(options.Store),
+		flood: floodGauge{lookups: rate.NewLimiter(100, 20)}, index: newNameIndex(options.Store),
 	}
 }
 

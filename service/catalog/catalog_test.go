@@ -98,7 +98,7 @@ func TestUnknownTagsCostFewQueriesAndNoMemory(t *testing.T) {
 			}
 		}
 		assert.Less(t, heap()-before, int64(names*10), "bytes kept")
-		assert.Less(t, n.ToDatabase.Calls(sim.OpRead), 300+5*seconds, "a burst, and then the index alone")
+		assert.Less(t, n.ToDatabase.Calls(sim.OpRead), 30+5*seconds, "a burst, and then the index alone")
 		assert.Empty(t, n.Catalog.Usages())
 	})
 }

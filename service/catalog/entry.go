@@ -30,7 +30,7 @@ type entry struct {
 
 	mu    sync.Mutex
 	usage usage
-	// lastRead is the counter in use, as upkeep found it.
+	// lastRead is the counter in use, as upkeep found it. Only upkeep writes it.
 	lastRead *counterState
 	// prepared is the period that was last given a ceiling ahead of its use, and
 	// for what size of range. Only upkeep uses it.
@@ -42,6 +42,7 @@ type entry struct {
 
 type counterState struct {
 	period          format.Period
+	term            string
 	maxID, headroom int64
 }
 

@@ -72,6 +72,10 @@ func (c *Catalog) tend() []tended {
 // follow reads the entries' rows again, and reports whether it could. While the
 // database is away they stay as they are.
 func (c *Catalog) follow(ctx context.Context, entries []tended) bool {
+	entries, err := c.changed(ctx, entries)
+	if err != nil || len(entries) == 0 {
+		return err == nil
+	}
 	counters := make([]segment.Counter, len(entries))
 	for i, e := range entries {
 		counters[i] = e.counter
@@ -88,7 +92,7 @@ func (c *Catalog) follow(ctx context.Context, entries []tended) bool {
 		case exists && row.Kind == e.tag.Load().Kind:
 			e.follow(row.Tag)
 			e.mu.Lock()
-			e.lastRead = &counterState{row.Period, row.MaxID, row.Headroom()}
+			e.lastRead = &counterState{row.Period, row.Cluster.Term, row.MaxID, row.Headroom()}
 			e.mu.Unlock()
 			if !row.Below(e.last.End) {
 				c.prepareNextPeriod(ctx, e)
@@ -101,6 +105,21 @@ func (c *Catalog) follow(ctx context.Context, entries []tended) bool {
 		_, _ = c.allocate(ctx, e.entry, segment.Order{Period: e.counter.Period})
 	}
 	return true
+}
+
+// changed returns the entries whose counters may not be as they were last read.
+// Most are, and their tags alone cost half as much to read.
+func (c *Catalog) changed(ctx context.Context, entries []tended) ([]tended, error) {
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.counter.Tag
+	}
+	tags, err := c.Store.Tags(ctx, names)
+	term := c.Allocator.Member.Status().Database.Term
+	return slices.DeleteFunc(entries, func(e tended) bool {
+		t := tags[e.counter.Tag]
+		return t == *e.tag.Load() && !t.Dated() && t.MaxID >= e.last.End && e.lastRead != nil && e.lastRead.term == term
+	}), err
 }
 
 // prepareNextPeriod gives a dated tag's next counter a ceiling, so that the tag
