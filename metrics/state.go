@@ -83,10 +83,19 @@ func (s series) segments(segments *status.Segments) {
 
 // lowest sends a figure of the tags for which it is lowest, of those that have one.
 func (s series) lowest(name, help string, usages []catalog.Usage, figure func(catalog.Usage) *float64) {
-	usages = slices.DeleteFunc(slices.Clone(usages), func(u catalog.Usage) bool { return figure(u) == nil })
-	slices.SortFunc(usages, func(a, b catalog.Usage) int { return cmp.Compare(*figure(a), *figure(b)) })
-	for _, u := range usages[:min(len(usages), worstTags)] {
-		s.gauge(name, help, *figure(u), prometheus.Labels{"tag": u.Name})
+	type sample struct {
+		tag   string
+		value float64
+	}
+	samples := make([]sample, 0, len(usages))
+	for _, u := range usages {
+		if value := figure(u); value != nil {
+			samples = append(samples, sample{u.Name, *value})
+		}
+	}
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.value, b.value) })
+	for _, lowest := range samples[:min(len(samples), worstTags)] {
+		s.gauge(name, help, lowest.value, prometheus.Labels{"tag": lowest.tag})
 	}
 }
 
