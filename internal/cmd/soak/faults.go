@@ -189,5 +189,6 @@ func (c *cluster) restoreEtcd(span time.Duration) {
 	snapshot := c.etcd.Snapshot()
 	time.Sleep(span)
 	c.etcd.Restore(snapshot)
+	c.etcd.Start()
 	time.Sleep(healTime)
 }
