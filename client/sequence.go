@@ -83,20 +83,34 @@ func (s *Sequence) nextLocked(ctx context.Context) (int64, error) {
 
 // Fill fills ids with the next IDs. On an error it takes none.
 func (s *Sequence) Fill(ctx context.Context, ids []int64) error {
+	if s.fillFromWindow(ids) {
+		return nil
+	}
+	return s.fillLocked(ctx, ids)
+}
+
+func (s *Sequence) fillFromWindow(ids []int64) bool {
 	w, count := s.window.Load(), int64(len(ids))
 	for i := w.taken.Load(); count <= w.size-i; i = w.taken.Load() {
 		if w.taken.CompareAndSwap(i, i+count) {
 			countFrom(w.before+i+1, ids)
-			return nil
+			return true
 		}
 	}
-	return s.fillLocked(ctx, ids)
+	return false
 }
 
 // fillLocked waits for as many leases as it takes, since a node may cut them short.
 func (s *Sequence) fillLocked(ctx context.Context, ids []int64) error {
 	count := int64(len(ids))
-	s.lock()
+	s.mu.Lock()
+	// Shutting a window that another caller has just opened would send that one
+	// here again, and the two would go on in turns.
+	if s.fillFromWindow(ids) {
+		s.mu.Unlock()
+		return nil
+	}
+	s.shut()
 	defer s.unlock()
 	for s.left < count {
 		if err := s.refusal(); err != nil {
@@ -146,6 +160,10 @@ func (s *Sequence) drop() {
 // lock takes the lock and shuts the window, after which held is exact.
 func (s *Sequence) lock() {
 	s.mu.Lock()
+	s.shut()
+}
+
+func (s *Sequence) shut() {
 	w := s.window.Load()
 	if used := min(w.taken.Swap(w.size), w.size); used > 0 {
 		s.consume(used)
