@@ -33,7 +33,7 @@ func (b *bench) goClient(n node) {
 		m.compare("Go Sequence.Next, goroutines: "+strconv.Itoa(goroutines), "sequence", "atomic.Int64.Add", "atomic", goroutines, 0.8)
 	}
 	// A lease is a million IDs at most, so this is about one HTTP request's worth.
-	b.showValue("allocations, the leases' included", median(m.allocations["sequence"])*1e6, "per 1M IDs", atMost(300))
+	b.showValue("allocations, the leases' included", median(m.allocations["sequence"])*1e6, "per 1M IDs", atMost(100))
 	m.compare("Go Snowflake, goroutines: "+strconv.Itoa(sharers), "snowflake", "a request for each", "snowflake-each", sharers, 5)
 
 	one, thousand := m.probe("segment", 1), m.probe("thousand", 1)
