@@ -204,7 +204,22 @@ func (p *Process) Kill() {
 }
 
 // Freeze suspends the process. Its connections stay open and go unanswered.
-func (p *Process) Freeze() { p.Signal(syscall.SIGSTOP) }
+// It returns once every thread has stopped, as one may be in a system call.
+func (p *Process) Freeze() {
+	if !p.Running() {
+		return
+	}
+	p.Signal(syscall.SIGSTOP)
+	_ = retry(p.last.Load().exited, func() error { // one that has exited is still enough
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", p.PID()))
+		for _, thread := range threads {
+			if status, err := os.ReadFile(thread); err == nil && !strings.Contains(string(status), "State:\tT") {
+				return errors.New("a thread runs")
+			}
+		}
+		return nil
+	})
+}
 
 // Thaw resumes a frozen process.
 func (p *Process) Thaw() { p.Signal(syscall.SIGCONT) }
