@@ -326,7 +326,9 @@ func TestN04NodesStartAndServeOnTheirFilesWhileTheDatabaseIsAway(t *testing.T) {
 	node := s.start()
 	worker := s.worker(node)
 	copied := s.prepare()
+	node.Freeze()
 	s.CopyDir(node.DataDir(), copied.DataDir())
+	node.Thaw()
 
 	link.Cut()
 	for _, end := range []func(){node.Kill, func() { node.Stop() }} { // W2
