@@ -40,32 +40,24 @@ type Etcd struct {
 	spec EtcdSpec
 	// identities has, for each member, the flags that place it in the cluster.
 	identities [][]string
-	proxies    *peerProxies
+	peers      []peer
 }
 
 // StartEtcd starts a cluster and waits until it has a leader.
 func (b *Bed) StartEtcd(spec EtcdSpec) *Etcd {
 	b.owner.Helper()
 	binary := b.EtcdServer()
-	e := &Etcd{bed: b, spec: spec}
-	if spec.Divisible {
-		e.proxies = b.newPeerProxies()
-	}
-	var peers []string
-	for i := range max(spec.Members, 1) {
-		member := b.newProcess("etcd")
-		name, listenURL := fmt.Sprint("member", i), "http://"+b.FreeAddr()
-		peerURL := listenURL
-		if spec.Divisible {
-			peerURL = e.proxies.add(member, listenURL)
-		}
-		peers = append(peers, name+"="+peerURL)
-		e.identities = append(e.identities, []string{"--name=" + name, "--data-dir=" + member.dataDir(), "--initial-advertise-peer-urls=" + peerURL})
+	e := &Etcd{bed: b, spec: spec, peers: b.newPeers(spec)}
+	var initial []string
+	for i, peer := range e.peers {
+		member, name := b.newProcess("etcd"), fmt.Sprint("member", i)
+		initial = append(initial, name+"="+peer.url())
+		e.identities = append(e.identities, []string{"--name=" + name, "--data-dir=" + member.dataDir(), "--initial-advertise-peer-urls=" + peer.url()})
 		member.command = func() *exec.Cmd {
 			cmd := exec.Command(binary, slices.Concat(e.identities[i], []string{
 				"--listen-client-urls=" + e.url(member),
 				"--advertise-client-urls=" + e.url(member),
-				"--listen-peer-urls=" + listenURL,
+				"--listen-peer-urls=http://" + peer.listen,
 				"--auto-compaction-mode=revision",
 				"--auto-compaction-retention=10000",
 				"--log-level=warn",
@@ -82,7 +74,7 @@ func (b *Bed) StartEtcd(spec EtcdSpec) *Etcd {
 		e.Members = append(e.Members, member)
 	}
 	for i := range e.identities {
-		e.identities[i] = append(e.identities[i], "--initial-cluster="+strings.Join(peers, ","))
+		e.identities[i] = append(e.identities[i], "--initial-cluster="+strings.Join(initial, ","))
 	}
 	e.connect("")
 	e.Start()

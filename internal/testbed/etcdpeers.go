@@ -8,53 +8,68 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"time"
 )
 
-// peerProxies carries what etcd's members say to each other. A TCP link would
-// not do, since only a request's headers tell who has sent it.
-type peerProxies struct {
-	bed  *Bed
-	urls map[*Process]string
-	// inTouch has, by peer URL, a context that ends when the member is isolated.
-	inTouch map[string]context.Context
-	isolate map[string]context.CancelFunc
+// peer is where the other members of an etcd cluster reach one.
+type peer struct {
+	// addr is what they connect to, and listen what the member listens on. They
+	// differ in a divisible cluster, where a proxy stands between.
+	addr, listen string
+	// inTouch ends when the member is isolated.
+	inTouch context.Context
+	isolate context.CancelFunc
 }
 
-func (b *Bed) newPeerProxies() *peerProxies {
-	return &peerProxies{b, map[*Process]string{}, map[string]context.Context{}, map[string]context.CancelFunc{}}
+func (p peer) url() string { return "http://" + p.addr }
+
+// newPeers makes every peer before it starts a proxy, as each proxy reads them all.
+func (b *Bed) newPeers(spec EtcdSpec) []peer {
+	b.owner.Helper()
+	peers := make([]peer, max(spec.Members, 1))
+	for i := range peers {
+		p := &peers[i]
+		p.addr = b.FreeAddr()
+		if p.listen = p.addr; spec.Divisible {
+			p.listen = b.FreeAddr()
+			p.inTouch, p.isolate = context.WithCancel(context.Background())
+		}
+	}
+	if spec.Divisible {
+		for _, p := range peers {
+			b.startPeerProxy(p, peers)
+		}
+	}
+	return peers
 }
 
-// add returns the URL that leads to a member, which must not have started.
-func (p *peerProxies) add(member *Process, listenURL string) string {
-	p.bed.owner.Helper()
-	target, err := url.Parse(listenURL)
-	p.bed.must(err, "parse a peer URL")
-	listener, err := net.Listen("tcp", p.bed.FreeAddr())
-	p.bed.must(err, "open a peer proxy")
-	own := "http://" + listener.Addr().String()
-	p.urls[member] = own
-	p.inTouch[own], p.isolate[own] = context.WithCancel(context.Background())
-
-	proxy := httputil.NewSingleHostReverseProxy(target)
+// startPeerProxy carries what the other members say to one. A TCP link would not
+// do, since only a request's headers tell who has sent it.
+func (b *Bed) startPeerProxy(to peer, peers []peer) {
+	b.owner.Helper()
+	listener, err := net.Listen("tcp", to.addr)
+	b.must(err, "open a peer proxy")
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: to.listen})
 	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
-		for _, end := range []string{own, r.Header.Get("X-PeerURLs")} {
-			if inTouch := p.inTouch[end]; inTouch != nil && inTouch.Err() != nil {
-				panic(http.ErrAbortHandler)
-			} else if inTouch != nil {
-				defer context.AfterFunc(inTouch, cancel)()
+		for _, end := range peers {
+			if end.addr != to.addr && end.url() != r.Header.Get("X-PeerURLs") {
+				continue
 			}
+			if end.inTouch.Err() != nil {
+				panic(http.ErrAbortHandler)
+			}
+			defer context.AfterFunc(end.inTouch, cancel)()
 		}
 		proxy.ServeHTTP(w, r.WithContext(ctx))
 	})}
 	go func() { _ = server.Serve(listener) }()
-	p.bed.owner.Cleanup(func() { _ = server.Close() })
-	return own
+	b.owner.Cleanup(func() { _ = server.Close() })
 }
 
 // Isolate cuts a member of a divisible cluster off from the others for good.
 // Clients still reach it.
-func (e *Etcd) Isolate(member *Process) { e.proxies.isolate[e.proxies.urls[member]]() }
+func (e *Etcd) Isolate(member *Process) { e.peers[slices.Index(e.Members, member)].isolate() }
