@@ -32,12 +32,6 @@ type entry struct {
 	usage usage
 	// lastRead is the counter in use, as upkeep found it. Only upkeep writes it.
 	lastRead *counterState
-	// prepared is the period that was last given a ceiling ahead of its use, and
-	// for what size of range. Only upkeep uses it.
-	prepared struct {
-		period format.Period
-		usual  int64
-	}
 }
 
 type counterState struct {

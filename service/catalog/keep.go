@@ -41,6 +41,8 @@ type tended struct {
 	*entry
 	counter segment.Counter
 	last    buffer.Range
+	// next is the counter that a dated buffer will turn to, once it has fetched.
+	next segment.Counter
 }
 
 // tend does the upkeep that waits for no answer from the database, and returns the
@@ -64,7 +66,11 @@ func (c *Catalog) tend() []tended {
 			// From now on an outage as long as the cover may span midnight.
 			e.calendar.prepare(min(max(c.Cover, time.Minute), 12*time.Hour))
 		}
-		entries = append(entries, tended{e, segment.Counter{Tag: name, Period: usage.period}, usage.last})
+		t := tended{entry: e, counter: segment.Counter{Tag: name, Period: usage.period}, last: usage.last}
+		if e.calendar != nil && usage.period != 0 && usage.last.Len() > 0 {
+			t.next = segment.Counter{Tag: name, Period: e.format.NextPeriod(c.Now())}
+		}
+		entries = append(entries, t)
 	}
 	return entries
 }
@@ -76,9 +82,11 @@ func (c *Catalog) follow(ctx context.Context, entries []tended) bool {
 	if err != nil || len(entries) == 0 {
 		return err == nil
 	}
-	counters := make([]segment.Counter, len(entries))
-	for i, e := range entries {
-		counters[i] = e.counter
+	var counters []segment.Counter
+	for _, e := range entries {
+		if counters = append(counters, e.counter); e.next.Period != 0 {
+			counters = append(counters, e.next)
+		}
 	}
 	rows, err := c.Allocator.Peek(ctx, counters)
 	if err != nil {
@@ -94,8 +102,12 @@ func (c *Catalog) follow(ctx context.Context, entries []tended) bool {
 			e.mu.Lock()
 			e.lastRead = &counterState{row.Period, row.Cluster.Term, row.MaxID, row.Headroom()}
 			e.mu.Unlock()
+			// So that the tag goes on past midnight without etcd. A failure is met
+			// again in the next round.
+			if next, dated := rows[e.next]; dated && next.Lacks(row.Headroom()) {
+				_, _ = c.allocate(ctx, e.entry, segment.Order{Period: next.Period, Headroom: row.Headroom()})
+			}
 			if !row.Below(e.last.End) {
-				c.prepareNextPeriod(ctx, e)
 				continue
 			}
 		}
@@ -120,19 +132,4 @@ func (c *Catalog) changed(ctx context.Context, entries []tended) ([]tended, erro
 		t := tags[e.counter.Tag]
 		return t == *e.tag.Load() && !t.Dated() && t.MaxID >= e.last.End && e.lastRead != nil && e.lastRead.term == term
 	}), err
-}
-
-// prepareNextPeriod gives a dated tag's next counter a ceiling, so that the tag
-// goes on past midnight without etcd.
-func (c *Catalog) prepareNextPeriod(ctx context.Context, e tended) {
-	if e.calendar == nil || e.counter.Period == 0 || e.last.Len() == 0 {
-		return
-	}
-	order := segment.Order{Period: e.format.NextPeriod(c.Now()), Usual: e.last.Len()}
-	if order.Period == e.prepared.period && order.Usual < 2*e.prepared.usual {
-		return
-	}
-	if _, err := c.allocate(ctx, e.entry, order); err == nil {
-		e.prepared.period, e.prepared.usual = order.Period, order.Usual
-	}
 }

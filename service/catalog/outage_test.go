@@ -54,6 +54,21 @@ func TestD02TagsInUseOutlastAnHourWithoutEtcdWithRestartsANewNodeAndMidnight(t *
 	})
 }
 
+func TestDatedTagPassesMidnightWithoutEtcdOnTheDayOfAFailover(t *testing.T) {
+	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
+		c.SetTime(at(t, "2027-03-01T22:40:00Z"))
+		c.AddTag("daily", daily("UTC", false, false))
+		seen, n := map[string]map[int64]bool{"daily": {}}, c.StartNode()
+		steadily(t, 5*time.Minute, seen, n)
+		c.Database.FailOver(c.Database.Backup())
+		steadily(t, 55*time.Minute, seen, n)
+
+		n.ToEtcd.Cut()
+		steadily(t, 35*time.Minute, seen, n)
+		assert.EqualValues(t, 270302, next(t, n, "daily")/perDay)
+	})
+}
+
 func TestTimeLeftWithoutEtcdIsHowLongTheTagThenLasts(t *testing.T) {
 	sim.Test(t, func(t *testing.T, c *sim.Cluster) {
 		c.Headroom = 20

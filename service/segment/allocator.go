@@ -34,8 +34,8 @@ type Order struct {
 	// Size returns how many IDs to take, at most room. If it is nil the order
 	// takes none, and only brings the counter and its records into step.
 	Size func(t tag.Tag, room int64) int64
-	// Usual is a size to count the headroom in, if the range is smaller.
-	Usual int64
+	// Headroom is for a period that is not yet in use: the present one's.
+	Headroom int64
 	// ForCallers is false where IDs are only stocked.
 	ForCallers bool
 }

@@ -105,7 +105,7 @@ func decide(f facts, order Order) (decision, error) {
 	if f.shared.Term != "" && f.shared.Term != term {
 		next.TakenFrom = start
 	}
-	next.Ceiling = max(row.Copy.Ceiling, f.shared.Ceiling, end+f.headroomAfter(next, max(end-start, order.Usual)))
+	next.Ceiling = max(row.Copy.Ceiling, f.shared.Ceiling, end+f.headroomAfter(next, end-start), end+min(order.Headroom, row.room(end)))
 	return decision{buffer.Range{Start: start, End: end}, next}, nil
 }
 

@@ -65,3 +65,8 @@ func (r Row) Headroom() int64 {
 	}
 	return max(r.Copy.Ceiling-max(r.start(), r.Copy.Mark), 0)
 }
+
+// Lacks reports whether the counter has less than half of a headroom, and room for more.
+func (r Row) Lacks(headroom int64) bool {
+	return r.Headroom() < (min(headroom, r.room(max(r.start(), r.Copy.Mark)))+1)/2
+}
