@@ -9,11 +9,6 @@ import (
 	"github.com/frond-id/frond/internal/testbed"
 )
 
-const (
-	invoices = "/api/segment/get/invoice"
-	sales    = "/api/segment/get/sale"
-)
-
 // withAndWithoutEtcd runs a test on both kinds of cluster.
 func withAndWithoutEtcd(t *testing.T, test func(*testing.T, *scene)) {
 	t.Parallel()
@@ -29,14 +24,6 @@ func withAndWithoutEtcd(t *testing.T, test func(*testing.T, *scene)) {
 	})
 }
 
-// addEachKind adds a plain, a strict and a dated tag, and returns the routes of all kinds of ID.
-func (s *scene) addEachKind(node *testbed.Node) []string {
-	s.addTag(node, smallOrders)
-	s.addTag(node, `{"biz_tag": "invoice", "strict": true}`)
-	s.addTag(node, `{"biz_tag": "sale", "step": 100, "max_step": 100, "format": {"date": "YYYYMMDD", "time_zone": "UTC", "digits": 8}}`)
-	return []string{orders, invoices, sales, snowflake}
-}
-
 func TestPostgresStandbyPromotedAfterLosingCommitsRepeatsNoID(t *testing.T) {
 	withAndWithoutEtcd(t, func(t *testing.T, s *scene) {
 		primary := s.StartPostgres()
@@ -45,7 +32,7 @@ func TestPostgresStandbyPromotedAfterLosingCommitsRepeatsNoID(t *testing.T) {
 		s.env = s.env.With(s.db.Via(standby.Addr + "," + primary.Addr).Env())
 		nodes := s.startReady(3)
 		doomed, survivor, idle := nodes[0], nodes[1], nodes[2]
-		paths := s.addEachKind(idle)
+		paths := append(s.addKinds(idle), snowflake)
 		s.addTag(idle, `{"biz_tag": "warm", "step": 10000000}`)
 		warm := s.startLoad(segment("warm"), survivor)
 		warm.awaitProgress()
@@ -80,11 +67,11 @@ func TestPostgresBehindPgBouncerServesEachKindAndHealsARewind(t *testing.T) {
 		s.useDatabase(server)
 		s.env = s.env.With(s.db.StartPgBouncer().Env())
 		nodes := s.startReady(2)
-		for _, path := range s.addEachKind(nodes[0]) {
+		for _, path := range append(s.addKinds(nodes[0]), snowflake) {
 			s.takeWithin(patience, nodes[1], path)
 			s.startLoad(path, nodes...).requireNoFailure()
 		}
-		require.Contains(t, nodes[1].Call(http.MethodGet, "/api/admin/tags?q=INVO", "").Body, `"invoice"`)
+		require.Contains(t, nodes[1].Call(http.MethodGet, "/api/admin/tags?q=SERI", "").Body, `"serial"`)
 		s.run(s.prepare(), 0, "check")
 
 		t.Log("max_id is set back by hand, and a new node fetches first")

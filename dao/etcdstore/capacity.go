@@ -87,10 +87,14 @@ func (s *Store) noteFull() {
 	s.capacity.Store(&full)
 }
 
-// MayWrite says why a write under the prefix would fail, and changes nothing:
-// etcd checks rights and space for a put that it never reaches.
+// MayWrite says why a write under the prefix would fail, and changes nothing.
 func (s *Store) MayWrite(ctx context.Context) error {
-	key := s.settings.Prefix + "/layout"
-	_, err := s.send(ctx, clientv3.OpTxn(when(clientv3.Compare(clientv3.Version(key), "<", 0)), ops(clientv3.OpPut(key, "")), nil))
+	_, err := s.send(ctx, trialWrite(s.settings.Prefix+"/layout"))
 	return err
+}
+
+// trialWrite takes the path of a write, on which etcd checks rights and space. Its
+// put is never reached, so it makes no revision.
+func trialWrite(key string) clientv3.Op {
+	return clientv3.OpTxn(when(clientv3.Compare(clientv3.Version(key), "<", 0)), ops(clientv3.OpPut(key, "")), nil)
 }

@@ -3,7 +3,6 @@ package etcdstore
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -120,11 +119,9 @@ func (f *Fence) Read(ctx context.Context, counters []segment.Counter) (records [
 	return records, nil
 }
 
-// Probe implements segment.Fence. Its put is never reached, so it makes no
-// revision, but it sends the request down the path of a write.
+// Probe implements segment.Fence.
 func (f *Fence) Probe(ctx context.Context) (int64, error) {
-	never := clientv3.Compare(clientv3.Version(f.marks), "=", math.MaxInt64)
-	response, err := f.do(ctx, clientv3.OpTxn(when(never), ops(clientv3.OpPut(f.marks, "")), nil))
+	response, err := f.do(ctx, trialWrite(f.marks))
 	if err != nil {
 		return 0, err
 	}

@@ -1,7 +1,6 @@
 package segment
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -70,7 +69,7 @@ func (w *etcdWatch) tend(ctx context.Context) error {
 		w.mending.Store(true)
 		defer w.mending.Store(false)
 		w.stale.Store(false)
-		if err := w.mend(ctx, w.own.inUse()); err != nil {
+		if err := w.mend(ctx, w.own.inUse(), func(context.Context, []Mark) error { return nil }); err != nil {
 			w.stale.Store(true)
 			return err
 		}
@@ -84,15 +83,10 @@ func (a *Allocator) followTerm(ctx context.Context) error {
 	term := a.Member.Status().Database.Term
 	done, err := a.Local.Term()
 	if err == nil && term != "" && term != done {
-		if err = a.mend(ctx, a.own.inUse()); err == nil {
-			err = EachPage(ctx, a.Local, func(page []Mark) error {
-				// The failover may have lost a tag, which will then be added again.
-				orphans, err := a.withoutTag(ctx, page)
-				if err == nil {
-					err = a.Store.Remember(ctx, orphans)
-				}
-				return cmp.Or(err, a.mend(ctx, page))
-			})
+		// The failover may have lost a tag, which will then be added again.
+		mend := func(marks []Mark) error { return a.mend(ctx, marks, a.Store.Remember) }
+		if err = mend(a.own.inUse()); err == nil {
+			err = EachPage(ctx, a.Local, mend)
 		}
 		if err == nil {
 			err = a.Local.SetTerm(term)
@@ -104,31 +98,16 @@ func (a *Allocator) followTerm(ctx context.Context) error {
 	return a.inherit(ctx)
 }
 
-// withoutTag returns those of the marks whose tags the database lacks.
-func (a *Allocator) withoutTag(ctx context.Context, marks []Mark) (orphans []Mark, err error) {
-	for batch := range slices.Chunk(marks, mendBatch) {
-		rows, err := a.Peek(ctx, countersOf(batch))
-		if err != nil {
-			return nil, err
-		}
-		for _, mark := range batch {
-			if _, exists := rows[mark.Counter]; !exists {
-				orphans = append(orphans, mark)
-			}
-		}
-	}
-	return orphans, nil
-}
-
 // inherit raises the counters to the inherited marks, and drops those.
 func (a *Allocator) inherit(ctx context.Context) error {
 	if a.Inheritance.Drop == nil || a.Member.Status().Database.ID == "" {
 		return nil
 	}
-	if err := a.mend(ctx, a.Inheritance.Marks); err != nil {
-		return err
-	}
-	orphans, err := a.withoutTag(ctx, a.Inheritance.Marks)
+	var orphans []Mark
+	err := a.mend(ctx, a.Inheritance.Marks, func(_ context.Context, marks []Mark) error {
+		orphans = append(orphans, marks...)
+		return nil
+	})
 	if err != nil {
 		return err
 	}
@@ -148,12 +127,16 @@ func (a *Allocator) inherit(ctx context.Context) error {
 }
 
 // mend makes a fetch of no IDs for each of the marks' counters that the database
-// or etcd is behind on. It fails if one of those is worth trying again.
-func (a *Allocator) mend(ctx context.Context, marks []Mark) error {
+// or etcd is behind on, and fails if one of those is worth trying again. The marks
+// whose tags the database lacks go to orphaned.
+func (a *Allocator) mend(ctx context.Context, marks []Mark, orphaned func(context.Context, []Mark) error) error {
 	var fetches errgroup.Group
 	fetches.SetLimit(mendsAtOnce)
 	for batch := range slices.Chunk(marks, mendBatch) {
-		behind, err := a.behind(ctx, batch)
+		behind, orphans, err := a.compare(ctx, batch)
+		if err == nil {
+			err = orphaned(ctx, orphans)
+		}
 		if err != nil {
 			_ = fetches.Wait() // err says as much
 			return err
@@ -170,19 +153,22 @@ func (a *Allocator) mend(ctx context.Context, marks []Mark) error {
 	return fetches.Wait()
 }
 
-func (a *Allocator) behind(ctx context.Context, marks []Mark) (behind []Row, err error) {
+func (a *Allocator) compare(ctx context.Context, marks []Mark) (behind []Row, orphans []Mark, err error) {
 	counters, shared := countersOf(marks), make([]Record, len(marks))
 	if a.Fence != nil {
 		if shared, err = a.Fence.Read(ctx, counters); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	rows, err := a.Peek(ctx, counters)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for i, mark := range marks {
 		row, exists := rows[mark.Counter]
+		if !exists {
+			orphans = append(orphans, mark)
+		}
 		if !exists || row.Fingerprint() != mark.Fingerprint || row.Dated() && mark.Period == 0 {
 			continue
 		}
@@ -191,5 +177,5 @@ func (a *Allocator) behind(ctx context.Context, marks []Mark) (behind []Row, err
 			behind = append(behind, row)
 		}
 	}
-	return behind, nil
+	return behind, orphans, nil
 }
