@@ -116,7 +116,7 @@ func (n *openedNode) segmentOptions(s stores) (*node.SegmentOptions, error) {
 		return nil, err
 	}
 	options := &node.SegmentOptions{
-		Database: s.database, Inheritance: inheritance,
+		Database: s.database, Connections: int(n.settings.Connections), Inheritance: inheritance,
 		Cover: n.settings.Cover, Headroom: n.settings.Headroom, MaxSkew: n.settings.Snowflake.MaxSkew, ObserveFetch: n.metrics.ObserveFetch,
 	}
 	if s.etcd != nil {

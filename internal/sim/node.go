@@ -112,7 +112,7 @@ func (n *Node) Bind() error {
 
 func (n *Node) options(p *process) node.Options {
 	c, disk := n.cluster, diskClient{route{n.ToDisk, p}, n.Disk}
-	segments := &node.SegmentOptions{Cover: c.Cover, Headroom: c.Headroom, MaxSkew: MaxSkew, Local: disk, ObserveFetch: func(time.Duration, error) {}}
+	segments := &node.SegmentOptions{Connections: 8, Cover: c.Cover, Headroom: c.Headroom, MaxSkew: MaxSkew, Local: disk, ObserveFetch: func(time.Duration, error) {}}
 	snowflakes := &node.SnowflakeOptions{Business: c.Business, Pool: c.Pool, Reserve: c.Reserve, MaxSkew: MaxSkew, File: disk, Home: n.Name}
 	options := node.Options{Name: n.Name, Layout: c.Layout, Stores: cluster.Stores{Directory: disk}, Snowflakes: snowflakes, Wall: n.Clock.Now, Log: n.log}
 	if c.Database != nil {

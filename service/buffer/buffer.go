@@ -22,6 +22,8 @@ type Options struct {
 	Wait time.Duration
 	// First is the size wanted of the first fetch, when there is no rate to go by.
 	First int64
+	// Refills runs the fetches ahead of need.
+	Refills *Refills
 	// Strict fetches nothing ahead, and serves each caller from a fetch that
 	// began after it arrived.
 	Strict bool
@@ -167,10 +169,7 @@ func (b *Buffer) lock() {
 // unlock starts the fetch that is due and opens a new window.
 func (b *Buffer) unlock() {
 	defer b.mu.Unlock()
-	if !b.fetches.running && (len(b.waiters) > 0 || b.aheadDue() && b.worthAskingAhead()) {
-		b.fetches.running = true
-		go b.fetch()
-	}
+	b.startFetch()
 	if len(b.stock) == 0 {
 		return
 	}

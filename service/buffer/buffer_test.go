@@ -1,9 +1,11 @@
 package buffer_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,6 +23,8 @@ type source struct {
 	// delay comes before a fetch is sized, and commit after.
 	delay, commit time.Duration
 	sizes         []int64
+	// refills is shared with other sources, if it is set.
+	refills *buffer.Refills
 }
 
 func (s *source) buffer(t *testing.T, least, most int64, strict bool) *buffer.Buffer {
@@ -30,7 +34,7 @@ func (s *source) buffer(t *testing.T, least, most int64, strict bool) *buffer.Bu
 		time.Sleep(s.commit)
 		s.end, s.sizes = s.end+size, append(s.sizes, size)
 		return buffer.Fetched{Range: buffer.Range{Start: s.end - size, End: s.end}, Room: s.last - s.end, Exhausted: func() error { return problem.Exhausted }}, nil
-	}, buffer.Options{Cover: time.Minute, Wait: time.Minute, Strict: strict})
+	}, buffer.Options{Cover: time.Minute, Wait: time.Minute, Refills: cmp.Or(s.refills, buffer.NewRefills(1)), Strict: strict})
 }
 
 func newBuffer(t *testing.T, least, most int64) (*buffer.Buffer, *source) {
@@ -88,6 +92,42 @@ func TestNextRangeIsFetchedWhenATenthIsGone(t *testing.T) {
 			take(t, b, 1)
 			require.Len(t, s.sizes, 1+(taken+900)/1000, "after %d IDs", taken)
 		}
+	})
+}
+
+func TestRefillsRunAFewAtATimeAndACallerWhoWaitsOvertakesThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		refills, buffers := buffer.NewRefills(4), make([]*buffer.Buffer, 100)
+		for i := range buffers {
+			buffers[i] = (&source{last: 1 << 62, delay: time.Second, refills: refills}).buffer(t, 10, 10, false)
+			buffers[i].Warm()
+		}
+		stocked := func() int {
+			synctest.Wait()
+			return len(slices.DeleteFunc(slices.Clone(buffers), func(b *buffer.Buffer) bool { return b.Stats().Left == 0 }))
+		}
+		began := time.Now()
+		take(t, buffers[99], 1)
+		assert.Equal(t, time.Second, time.Since(began))
+		assert.Equal(t, 4+1, stocked())
+		time.Sleep(24 * time.Second)
+		assert.Equal(t, 100, stocked())
+	})
+}
+
+func TestRefillThatKeepsFailingIsRetriedAndHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		refills := buffer.NewRefills(1)
+		var attempts atomic.Int64
+		buffer.New(t.Context(), func(context.Context, buffer.Demand) (buffer.Fetched, error) {
+			attempts.Add(1)
+			return buffer.Fetched{}, problem.New(problem.Unavailable, "away")
+		}, buffer.Options{Wait: time.Minute, Refills: refills}).Warm()
+		healthy := (&source{last: 1000, refills: refills}).buffer(t, 10, 10, false)
+		healthy.Warm()
+		time.Sleep(10 * time.Second)
+		assert.EqualValues(t, 10, healthy.Stats().Left)
+		assert.InDelta(t, 25, attempts.Load(), 2, "twice a second, after a quicker start")
 	})
 }
 

@@ -35,8 +35,10 @@ type Date struct {
 
 // fetchState is what a buffer remembers of its fetches.
 type fetchState struct {
-	running bool
-	allowed Range // for the attempt in flight
+	// running lasts through the pause after a failure. queued is set while the
+	// buffer waits for its turn among the refills.
+	running, queued bool
+	allowed         Range // for the attempt in flight
 
 	// latest and err are the source's latest answer, given at answeredAt.
 	latest     Fetched
@@ -69,36 +71,48 @@ func (b *Buffer) refusal(count int64) error {
 // worthAskingAhead is false just after an answer that another would repeat.
 func (b *Buffer) worthAskingAhead() bool {
 	f := &b.fetches
-	return b.closed == nil && (f.latest.Len() > 0 && f.latest.Room > 0 || time.Since(f.answeredAt) >= answerLife)
+	return b.closed == nil && (f.latest.Len() > 0 && f.latest.Room > 0 || f.err != nil && problem.Retryable(f.err) || time.Since(f.answeredAt) >= answerLife)
 }
-
-// fetchDue reports whether callers wait, or the next range is to be fetched ahead.
-func (b *Buffer) fetchDue() bool { return len(b.waiters) > 0 || b.aheadDue() }
 
 func (b *Buffer) aheadDue() bool {
 	return !b.options.Strict && (b.warmed || b.issued > 0) && b.stock.untilPrefetch() == 0
 }
 
-// fetch asks the source until that answers, or nothing is due any more.
-func (b *Buffer) fetch() {
-	for pause := firstPause; !b.attempt(); pause = min(2*pause, longestPause) {
-		select {
-		case <-time.After(pause):
-		case <-b.ctx.Done():
-		}
+// startFetch starts a fetch for callers who wait, and queues one that is due ahead of need.
+func (b *Buffer) startFetch() {
+	switch f := &b.fetches; {
+	case f.running:
+	case len(b.waiters) > 0:
+		f.running = true
+		go b.fetch()
+	case !f.queued && b.aheadDue() && b.worthAskingAhead():
+		f.queued = true
+		b.options.Refills.add(b)
 	}
 }
 
-// attempt asks the source once, and reports whether the fetch is over.
-func (b *Buffer) attempt() bool {
+// refill is the buffer's turn among the refills. A caller may have overtaken it.
+func (b *Buffer) refill() {
+	b.mu.Lock()
+	overtaken := b.fetches.running
+	b.fetches.running, b.fetches.queued = true, false
+	b.mu.Unlock()
+	if !overtaken {
+		b.fetch()
+	}
+}
+
+// fetch asks the source once. After a failure that may pass it pauses, for about
+// as long as the failures have lasted, and then the fetch is due again.
+func (b *Buffer) fetch() {
 	f := &b.fetches
 	b.lock()
 	askedAt, issued, demand := time.Now(), b.issued, b.demand()
-	f.allowed, f.running = Range{0, math.MaxInt64}, b.closed == nil && b.fetchDue()
+	f.allowed, f.running = Range{0, math.MaxInt64}, b.closed == nil && (len(b.waiters) > 0 || b.aheadDue())
 	due := f.running
 	b.unlock()
 	if !due {
-		return true
+		return
 	}
 
 	fetched, err := b.source(b.ctx, demand)
@@ -128,13 +142,19 @@ func (b *Buffer) attempt() bool {
 		if time.Since(f.failingSince) >= b.options.Wait {
 			b.failWaiters(err)
 		}
-		return false
+		time.AfterFunc(min(max(askedAt.Sub(f.failingSince), firstPause), longestPause), b.endPause)
+		return
 	}
 	if b.answerWaiters(); b.options.Strict {
 		b.stock = nil
 	}
 	f.running = false
-	return true
+}
+
+func (b *Buffer) endPause() {
+	b.lock()
+	defer b.unlock()
+	b.fetches.running = false
 }
 
 // demand returns what to ask of the source, and notes who was waiting by then.

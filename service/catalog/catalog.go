@@ -36,6 +36,7 @@ type Options struct {
 	Store     Store
 	Allocator *segment.Allocator
 	Cover     time.Duration
+	Refills   *buffer.Refills
 	// Now dates buffered IDs. DatabaseTime dates strict ones, from a reading of
 	// the database's clock.
 	Now          func() time.Time

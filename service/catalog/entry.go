@@ -85,7 +85,7 @@ func (c *Catalog) newBuffer(e *entry, period format.Period, first int64) *buffer
 		grant, err := c.allocate(ctx, e, order)
 		return buffer.Fetched{Range: grant.Range, Date: buffer.Date{Period: int64(grant.Period), At: at}, Room: grant.Room, Exhausted: exhausted}, err
 	}
-	return buffer.New(c.ctx, source, buffer.Options{Cover: c.Cover, Wait: problem.StoreWait, First: first, Strict: kind.Strict})
+	return buffer.New(c.ctx, source, buffer.Options{Cover: c.Cover, Wait: problem.StoreWait, First: first, Refills: c.Refills, Strict: kind.Strict})
 }
 
 func (e *entry) appendNext(ctx context.Context, dst []byte) ([]byte, error) {

@@ -12,9 +12,6 @@ const (
 	preloadWithin = time.Hour
 	// leastSteps is how many steps a tag's space must hold for a start to spend one.
 	leastSteps = 10_000
-	// preloadPause spreads the start-up fetches, so that they leave the stores
-	// to tags that callers are waiting for.
-	preloadPause = 5 * time.Millisecond
 )
 
 // Preload stocks the tags that the cluster's callers have used lately, so that a
@@ -51,7 +48,6 @@ func (c *Catalog) preload(ctx context.Context) error {
 		if e, err := c.admit(t); err == nil {
 			e.periods()[0].buffer.Warm()
 			loaded++
-			time.Sleep(preloadPause)
 		}
 	}
 	c.Log.Info("recently used tags loaded", zap.Int("tags", loaded))

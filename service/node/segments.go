@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/frond-id/frond/service/buffer"
 	"github.com/frond-id/frond/service/catalog"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/snowflake"
@@ -20,6 +21,8 @@ type Database interface {
 // SegmentOptions are the settings and stores of segment IDs.
 type SegmentOptions struct {
 	Database Database
+	// Connections is how many the database may be asked on at once.
+	Connections int
 	// Fence is set with etcd, and Local without.
 	Fence       segment.Fence
 	Local       segment.LocalMarks
@@ -43,7 +46,8 @@ func (n *Node) startSegments(o SegmentOptions) {
 	})
 	n.Tags = catalog.New(n.ctx, catalog.Options{
 		Store: o.Database, Allocator: allocator, Admit: n.admit, Skewed: n.datesSkewed, Cover: o.Cover,
-		Now: n.Clock.Now, DatabaseTime: databaseTime, Log: log,
+		Refills: buffer.NewRefills(max(o.Connections/2, 1)),
+		Now:     n.Clock.Now, DatabaseTime: databaseTime, Log: log,
 	})
 	n.run(allocator.Keep)
 	n.run(n.Tags.Keep)

@@ -123,7 +123,7 @@ func (b *bench) batches() {
 // scale measures many tags and many connections.
 func (b *bench) scale() {
 	const tags, crowd = 10_000, 2000
-	wide, crowded := b.newNode(), b.newNode()
+	wide, crowded := b.newNode(`{"biz_tag": "invoice", "strict": true}`), b.newNode()
 	defer wide.Stop()
 	defer crowded.Stop()
 	wide.insertTags(tags)
@@ -136,13 +136,16 @@ func (b *bench) scale() {
 	many, manyBaseline := b.throughput(crowded.server(), load{path: orderPath, connections: crowd}), b.throughput(b.gin, load{path: orderPath, connections: crowd})
 	manyBare := b.throughput(b.fasthttp, load{path: orderPath, connections: crowd})
 	// Each tag's second range is fetched after its hundredth ID, and lasts the run.
+	var slowest float64
 	for wide.metric(`frond_fetch_duration_seconds_count\{result="ok"\}`) < 2*tags {
 		warm(spread)
+		slowest = max(slowest, timed(func() { _ = wide.Take(segmentPath+"invoice", 1) }).measure())
 	}
 	b.measure(one, spread, spreadBaseline, few, many, manyBaseline, manyBare)
 
 	b.compare("10,000 tags", spread, "one tag", one, atLeast(0.9))
 	b.compare("10,000 tags", spread, "baseline", spreadBaseline, atLeast(1.4))
+	b.showValue("a strict ID while they all refill, at worst", slowest, "ms", atMost(100))
 	b.showValue("resident memory with 10,000 tags in use", wide.server().residentMB(), "MB", target{})
 	b.compare("2,000 connections", many, "64 connections", few, target{})
 	b.compare("2,000 connections", many, "baseline with as many", manyBaseline, atLeast(1.4))
