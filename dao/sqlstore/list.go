@@ -13,7 +13,7 @@ import (
 )
 
 // Names implements admin.Store.
-func (s *Store) Names(ctx context.Context, search string) ([]string, error) {
+func (s *Store) Names(ctx context.Context, search string) (names []string, err error) {
 	pattern := "%" + strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(search) + "%"
 	matching := func(query *gorm.DB) *gorm.DB {
 		if search == "" {
@@ -22,9 +22,8 @@ func (s *Store) Names(ctx context.Context, search string) ([]string, error) {
 		const like = ") LIKE LOWER(?) ESCAPE '!'"
 		return query.Where("LOWER("+s.dialect.nameText+like+" OR LOWER("+s.dialect.descriptionText+like, pattern, pattern)
 	}
-	return s.pluckBoth(ctx, "biz_tag", func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB) {
-		return matching(leaves), matching(own)
-	})
+	err = s.eachValue(ctx, "biz_tag", func(name string) { names = append(names, name) }, matching)
+	return names, err
 }
 
 // FormattedNames implements admin.Store.

@@ -3,7 +3,6 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"strings"
 
 	"gorm.io/gorm"
 
@@ -24,41 +23,33 @@ func ownTags(tx *gorm.DB) *gorm.DB {
 	return tx.Table("frond_tag").Where("plain = FALSE AND removed = FALSE")
 }
 
-// pluckBoth returns one column of two queries, on Leaf's table and on frond_tag.
-func (s *Store) pluckBoth(ctx context.Context, column string, queries func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB)) ([]string, error) {
-	var fromLeaves, fromOwn []string
-	err := s.transact(ctx, func(tx *gorm.DB, _ server) error {
-		leaves, own := queries(s.leaves(tx).Where("biz_tag IS NOT NULL"), ownTags(tx))
-		if err := leaves.Select(column).Scan(&fromLeaves).Error; err != nil {
-			return err
+// eachValue streams one column of Leaf's table, and then of the tags in frond_tag,
+// from the rows that meet the scopes.
+func (s *Store) eachValue(ctx context.Context, column string, visit func(string), scopes ...func(*gorm.DB) *gorm.DB) error {
+	return s.transact(ctx, func(tx *gorm.DB, _ server) error {
+		for _, table := range []*gorm.DB{s.leaves(tx).Where("biz_tag IS NOT NULL"), ownTags(tx)} {
+			var value string
+			err := eachRow(table.Scopes(scopes...).Select(column), func(result *sql.Rows) (err error) {
+				if err = result.Scan(&value); err == nil {
+					visit(value)
+				}
+				return err
+			})
+			if err != nil {
+				return err
+			}
 		}
-		return own.Select(column).Scan(&fromOwn).Error
+		return nil
 	})
-	return append(fromOwn, fromLeaves...), err
 }
 
 // Digest implements catalog.Store.
-func (s *Store) Digest(ctx context.Context) (string, error) {
-	digests, err := s.pluckBoth(ctx, s.dialect.digest, func(leaves, own *gorm.DB) (*gorm.DB, *gorm.DB) { return leaves, own })
-	return strings.Join(digests, " "), err
+func (s *Store) Digest(ctx context.Context) (digest string, err error) {
+	err = s.eachValue(ctx, s.dialect.digest, func(part string) { digest += part + " " })
+	return digest, err
 }
 
 // EachName implements catalog.Store.
 func (s *Store) EachName(ctx context.Context, visit func(string)) error {
-	each := func(query *gorm.DB) error {
-		return eachRow(query.Select("biz_tag"), func(result *sql.Rows) error {
-			var name string
-			err := result.Scan(&name)
-			if err == nil {
-				visit(name)
-			}
-			return err
-		})
-	}
-	return s.transact(ctx, func(tx *gorm.DB, _ server) error {
-		if err := each(s.leaves(tx).Where("biz_tag IS NOT NULL")); err != nil {
-			return err
-		}
-		return each(ownTags(tx))
-	})
+	return s.eachValue(ctx, "biz_tag", visit)
 }

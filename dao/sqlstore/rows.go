@@ -146,8 +146,9 @@ func locking(tx *gorm.DB) *gorm.DB { return tx.Clauses(clause.Locking{Strength: 
 
 // findTagRows returns rows with their details. A lock in tx falls on frond_tag
 // alone, whose row guards its detail.
-func findTagRows(tx *gorm.DB, names ...string) (found []tagRow, err error) {
-	if err = tx.Where("biz_tag IN ?", askable(names)).Find(&found).Error; err != nil {
+func findTagRows(tx *gorm.DB, names ...string) ([]tagRow, error) {
+	found := make([]tagRow, 0, 1) // or GORM makes room for twenty
+	if err := tx.Where("biz_tag IN ?", askable(names)).Find(&found).Error; err != nil {
 		return nil, err
 	}
 	return found, readDetails(tx.Session(&gorm.Session{NewDB: true}), found)

@@ -108,6 +108,7 @@ func (a *Admin) List(ctx context.Context, caller *access.Caller, query Query, af
 	for i, p := range places {
 		names[i] = p.name
 	}
+	page.Tags = make([]Record, 0, len(names))
 	err = a.each(ctx, names, func(r Record) { page.Tags = append(page.Tags, r) })
 	return page, err
 }

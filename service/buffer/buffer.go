@@ -33,9 +33,7 @@ type Options struct {
 // ID before+i belongs to whoever moves taken to i, for i ≤ size.
 type window struct {
 	before, size int64
-	_            [48]byte // keeps the contended counter off the line that is only read
 	taken        atomic.Int64
-	_            [56]byte
 }
 
 // Buffer is the double buffer.

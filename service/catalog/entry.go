@@ -69,14 +69,15 @@ func newEntry(c *Catalog, t tag.Tag) (*entry, error) {
 }
 
 func (c *Catalog) newBuffer(e *entry, period format.Period, first int64) *buffer.Buffer {
-	kind := e.tag.Load().Kind
+	t := e.tag.Load()
+	datedByDatabase := t.Strict && t.Format.ShowsDate()
 	exhausted := func() error { return e.tag.Load().Exhausted() }
 	source := func(ctx context.Context, demand buffer.Demand) (buffer.Fetched, error) {
 		order := segment.Order{Period: period, ForCallers: demand.ForCallers, Size: func(t tag.Tag, room int64) int64 {
 			return demand.Size(buffer.Limits{Least: t.Step, Most: t.LargestRange(), MostHeld: t.Space() / 100}, room)
 		}}
 		var at time.Time
-		if kind.Strict && kind.Format.ShowsDate() {
+		if datedByDatabase {
 			order.PeriodAt = func(read time.Time) format.Period {
 				at = c.DatabaseTime(read)
 				return e.format.PeriodAt(at)
@@ -85,7 +86,7 @@ func (c *Catalog) newBuffer(e *entry, period format.Period, first int64) *buffer
 		grant, err := c.allocate(ctx, e, order)
 		return buffer.Fetched{Range: grant.Range, Date: buffer.Date{Period: int64(grant.Period), At: at}, Room: grant.Room, Exhausted: exhausted}, err
 	}
-	return buffer.New(c.ctx, source, buffer.Options{Cover: c.Cover, Wait: problem.StoreWait, First: first, Refills: c.Refills, Strict: kind.Strict})
+	return buffer.New(c.ctx, source, buffer.Options{Cover: c.Cover, Wait: problem.StoreWait, First: first, Refills: c.Refills, Strict: t.Strict})
 }
 
 func (e *entry) appendNext(ctx context.Context, dst []byte) ([]byte, error) {
