@@ -72,7 +72,11 @@ func (s *Store) SwapCluster(ctx context.Context, old, next cluster.Record) error
 		case old.ID == "":
 			return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&row).Error
 		}
-		return tx.Select("*").Where("term = ?", old.Term).Updates(&row).Error // every change brings a new term
+		result := tx.Select("*").Where("term = ?", old.Term).Updates(&row) // every change brings a new term
+		if result.Error != nil || result.RowsAffected == 0 {
+			return result.Error
+		}
+		return keepHeldSlots(tx, on.now)
 	})
 }
 

@@ -157,12 +157,10 @@ func (r *registry) swap(ctx context.Context, read snowflake.Entry, next snowflak
 		if swapped, err = may(tx, state); err != nil || !swapped {
 			return err
 		}
-		row := slotRow{read.Number, next}
 		if read.Stored == "" {
-			return tx.Create(&row).Error
+			return tx.Create(&slotRow{read.Number, next}).Error
 		}
-		result := tx.Select("*").Where("slot = ? AND token = ? AND generation = ? AND floor_ms = ? AND ceiling_ms = ?",
-			read.Number, read.Token, read.Generation, read.FloorMs, read.CeilingMs).Updates(&row)
+		result := replaceSlot(tx, read.Number, read.Slot, next)
 		swapped = result.RowsAffected == 1
 		return result.Error
 	})
@@ -170,4 +168,20 @@ func (r *registry) swap(ctx context.Context, read snowflake.Entry, next snowflak
 		return false, nil
 	}
 	return swapped && err == nil, err
+}
+
+func replaceSlot(tx *gorm.DB, number int64, old, next snowflake.Slot) *gorm.DB {
+	return tx.Select("*").Where("slot = ? AND token = ? AND generation = ? AND floor_ms = ? AND ceiling_ms = ?",
+		number, old.Token, old.Generation, old.FloorMs, old.CeilingMs).Updates(&slotRow{number, next})
+}
+
+// keepHeldSlots runs as a term begins, for the slots of all nodes that have not
+// said that they stop. A record that changes meanwhile has its holder here.
+func keepHeldSlots(tx *gorm.DB, now time.Time) error {
+	var held []slotRow
+	err := tx.Where("slot IN (SELECT slot FROM frond_worker) OR token IN (SELECT token FROM frond_worker)").Order("slot").Find(&held).Error
+	for i := 0; i < len(held) && err == nil; i++ {
+		err = replaceSlot(tx, held[i].Number, held[i].Record, held[i].Record.PastLostRenewals(now.UnixMilli())).Error
+	}
+	return err
 }

@@ -70,6 +70,35 @@ func TestNewTermGivesNoSlotAndAnotherClusterNothing(t *testing.T) {
 	assert.True(t, claimed, err)
 }
 
+func TestNewTermKeepsTheSlotsOfNodesThatHaveNotStoppedPastAnyLostRenewal(t *testing.T) {
+	t.Parallel()
+	for backend := range servers {
+		t.Run(backend, func(t *testing.T) {
+			store, now := open(t, backend), time.Now()
+			beginTerm(t, store, "ours", time.Hour)
+			hold := func(number, announced int64, ceiling time.Time) snowflake.Registry {
+				registry, token := store.Registry(ours), rand.Text()
+				_, err := registry.Swap(t.Context(), snowflake.Entry{Number: number}, snowflake.Slot{Token: token, CeilingMs: ceiling.UnixMilli()})
+				require.NoError(t, err)
+				_, err = registry.Announce(t.Context(), snowflake.Presence{Token: token, Slot: announced, Clock: clock.Reading{Wall: now, At: now}})
+				require.NoError(t, err)
+				return registry
+			}
+			hold(0, 0, now.Add(time.Hour))
+			hold(1, 1, now.Add(-100*time.Hour))
+			require.NoError(t, hold(2, 2, now.Add(time.Hour)).Withdraw(t.Context()))
+			hold(3, snowflake.NoSlot, now.Add(time.Hour))
+
+			beginTerm(t, store, "ours", 0)
+			entries, err := store.Registry(ours).List(t.Context())
+			require.NoError(t, err)
+			for number, hours := range []time.Duration{72, -28, 1, 72} {
+				assert.WithinDuration(t, now.Add(hours*time.Hour), time.UnixMilli(entries[number].CeilingMs), time.Minute, "slot %d", number)
+			}
+		})
+	}
+}
+
 func TestHeartbeatThatIsOldIsNotLiveAndYetKept(t *testing.T) {
 	t.Parallel()
 	db := testbed.New(t).NewDatabase(servers["mysql"]())

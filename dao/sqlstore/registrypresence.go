@@ -50,7 +50,7 @@ func findWorkers(tx *gorm.DB) (found []workerRow, err error) {
 	return found, err
 }
 
-// forget deletes the rows that killed nodes have left.
+// forget deletes the rows that killed nodes have left. A new term must see them first.
 func forget(tx *gorm.DB, workers []workerRow, now time.Time) error {
 	var gone []string
 	for _, w := range workers {
@@ -86,7 +86,7 @@ func (r *registry) Announce(ctx context.Context, p snowflake.Presence) (a snowfl
 				})
 			}
 		}
-		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&row).Error; err != nil || !p.Arriving {
+		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&row).Error; err != nil || !p.Arriving || !state.InTerm() {
 			return err
 		}
 		return forget(tx, slices.DeleteFunc(slices.Clone(workers), func(w workerRow) bool { return w.Token == p.Token }), state.Now)

@@ -112,6 +112,7 @@ func (c Connection) SwapCluster(ctx context.Context, old, next cluster.Record) e
 	return send(ctx, c.route, OpFound, &c.db.mu, func() {
 		if s := c.server(); s.tables.cluster == old && s.id == next.Server {
 			s.tables.cluster = next
+			s.slots.keepHeld(c.db.Clock.Now())
 		}
 	})
 }

@@ -31,6 +31,8 @@ type SlotBackup struct {
 	layout  snowflake.Layout
 	slots   map[int64]snowflake.Slot
 	present map[string]presence // by token
+	// held has the slot of each run that has not withdrawn, as a database's rows do.
+	held map[string]int64
 }
 
 type presence struct {
@@ -45,9 +47,10 @@ func NewSlots(source snowflake.Source) *Slots {
 }
 
 func (b SlotBackup) clone() SlotBackup {
-	c := SlotBackup{b.layout, map[int64]snowflake.Slot{}, map[string]presence{}}
+	c := SlotBackup{b.layout, map[int64]snowflake.Slot{}, map[string]presence{}, map[string]int64{}}
 	maps.Copy(c.slots, b.slots)
 	maps.Copy(c.present, b.present)
+	maps.Copy(c.held, b.held)
 	return c
 }
 
@@ -81,6 +84,17 @@ func (s *Slots) Registry() snowflake.Registry { return s.via(direct()) }
 func (e *Etcd) Registry() snowflake.Registry { return e.Slots.Registry() }
 
 func (s *Slots) via(r route) snowflake.Registry { return &registry{route: r, Slots: s} }
+
+// keepHeld is what a database's new term does to its slots.
+func (s *Slots) keepHeld(now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for number, slot := range s.data.slots {
+		if _, running := s.data.held[slot.Token]; running || slices.Contains(slices.Collect(maps.Values(s.data.held)), number) {
+			s.swap(snowflake.Entry{Number: number, Slot: slot}, slot.PastLostRenewals(now.UnixMilli()))
+		}
+	}
+}
 
 func (s *Slots) expire() {
 	maps.DeleteFunc(s.data.present, func(_ string, p presence) bool { return !time.Now().Before(p.until) })
@@ -186,10 +200,14 @@ func (r *registry) Announce(ctx context.Context, p snowflake.Presence) (snowflak
 			a.Peers = append(a.Peers, snowflake.Peer{Slot: other.Slot, Heard: other.number > r.arrival, Clock: other.Clock, Steady: other.Steady})
 		}
 		r.data.present[p.Token] = presence{p, r.latest, time.Now().Add(snowflake.PresenceLife)}
+		r.data.held[p.Token] = p.Slot
 		return a
 	})
 }
 
 func (r *registry) Withdraw(ctx context.Context) error {
-	return send(ctx, r.route, opOther, &r.mu, func() { delete(r.data.present, r.token) })
+	return send(ctx, r.route, opOther, &r.mu, func() {
+		delete(r.data.present, r.token)
+		delete(r.data.held, r.token)
+	})
 }

@@ -171,3 +171,29 @@ func TestStartingNodeLeavesItsSlotToAnEarlierOwnerWhoHasTakenItBack(t *testing.T
 		})
 	}
 }
+
+func TestN04SlotOfAHolderThatAFailoverLeavesBehindIsKeptForAsLongAsItsCeilingCanBe(t *testing.T) {
+	for name, leave := range map[string]func(*sim.Node, *sim.Server){
+		"cut off, with a renewal lost": func(n *sim.Node, _ *sim.Server) { n.ToDatabase.Cut() },
+		"on the former primary":        (*sim.Node).KeepOn,
+	} {
+		t.Run(name, func(t *testing.T) {
+			sim.Test(t, func(t *testing.T, c *sim.Cluster) {
+				c.Etcd, c.Pool = nil, snowflake.Pool{First: 7, Last: 7}
+				holder := c.StartNode()
+				backup, known := c.Database.Backup(), holder.Holder.Status().CeilingMs
+				time.Sleep(50 * time.Second)
+				require.Greater(t, holder.Holder.Status().CeilingMs, known+30_000)
+				leave(holder, c.Database.Promote(backup))
+				joiner := c.NewNode()
+				joiner.Start()
+
+				time.Sleep(time.UnixMilli(known).Sub(c.Clock.Now()) + 15*time.Second)
+				_, err := holder.Snowflakes("", 1)
+				require.NoError(t, err)
+				_, err = joiner.Snowflakes("", 1)
+				assert.ErrorContains(t, err, "the first frees at 2027-03-04T12:00")
+			})
+		})
+	}
+}

@@ -50,6 +50,14 @@ func (e Entry) successor(token, node string, nowMs int64) Slot {
 	return Slot{Token: token, Node: node, FloorMs: e.CeilingMs, CeilingMs: e.CeilingMs, Generation: max(e.Generation+1, nowMs)}
 }
 
+// PastLostRenewals returns the record of a slot that was held when a database
+// failed over. Its holder may be out of reach with a ceiling that the failover has
+// lost, so this is to a slot what skipping the headroom is to a counter.
+func (s Slot) PastLostRenewals(nowMs int64) Slot {
+	s.CeilingMs = max(s.CeilingMs, min(s.CeilingMs, nowMs)+MostAhead.Milliseconds())
+	return s
+}
+
 // Pool is the slots that a node may hold, both ends included.
 type Pool struct{ First, Last int64 }
 
