@@ -7,7 +7,6 @@ import (
 	"github.com/frond-id/frond/api/transport"
 	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/access"
-	"github.com/frond-id/frond/service/issuer"
 )
 
 func statusOf(code problem.Code) int {
@@ -80,7 +79,3 @@ func (a *API) Refuse(w http.ResponseWriter, status int) {
 func invalid(format string, args ...any) error {
 	return problem.New(problem.InvalidRequest, format, args...)
 }
-
-func errSegmentsOff() error { return issuer.SegmentsOff() }
-
-func errSnowflakesOff() error { return issuer.SnowflakesOff() }

@@ -4,6 +4,8 @@ import (
 	"net/http"
 
 	"github.com/gin-gonic/gin"
+
+	"github.com/frond-id/frond/service/issuer"
 )
 
 // routeNumbers adds the routes that manage tags and take IDs apart.
@@ -30,7 +32,7 @@ func (a *API) routeNumbers(decoders, readers, managers gin.IRoutes) {
 func (a *API) onTags(handle func(*gin.Context) error) gin.HandlerFunc {
 	return a.route(func(c *gin.Context) error {
 		if a.Admin == nil {
-			return errSegmentsOff()
+			return issuer.SegmentsOff()
 		}
 		return handle(c)
 	})

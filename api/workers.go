@@ -5,6 +5,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/frond-id/frond/service/issuer"
 	"github.com/frond-id/frond/service/snowflake"
 )
 
@@ -30,7 +31,7 @@ type workerAnswer struct {
 
 func (a *API) listWorkers(c *gin.Context) error {
 	if a.Node.Holder == nil {
-		return errSnowflakesOff()
+		return issuer.SnowflakesOff()
 	}
 	inUse, free, err := a.Node.Holder.Workers(c.Request.Context())
 	if err != nil {
