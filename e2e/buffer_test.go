@@ -14,45 +14,59 @@ import (
 )
 
 func TestS02BurstOnAColdTagFailsNoRequest(t *testing.T) {
-	s := newCluster(t)
-	link, throughLink := s.linkToMySQL()
-	s.env = s.env.With(throughLink)
-	nodes := s.startReady(3)
-	// At this distance, ranges of the tag's own step could not serve the burst in time.
-	link.Delay(10 * time.Millisecond)
+	eachDatabase(t, func(t *testing.T, server testbed.Server) {
+		s := newScene(t).useDatabase(server).useEtcd(shared.etcd)
+		link, throughLink := s.linkToDatabase()
+		s.env = s.env.With(throughLink)
+		nodes := s.startReady(3)
+		// At this distance, ranges of the tag's own step could not serve the burst in time.
+		link.Delay(10 * time.Millisecond)
 
-	for name, steps := range map[string]string{
-		"one":        `"step": 1`,
-		"ten":        `"step": 10`,
-		"one-capped": `"step": 1, "max_step": 1`,
-	} {
-		s.addTag(nodes[0], fmt.Sprintf(`{"biz_tag": %q, %s}`, name, steps))
-		var callers sync.WaitGroup
-		for caller := range 500 {
-			callers.Go(func() {
-				for range 3 {
-					assert.NoError(t, s.try(nodes[caller%len(nodes)], segment(name), 1).Err(), name)
-				}
-			})
+		for name, steps := range map[string]string{
+			"one":        `"step": 1`,
+			"ten":        `"step": 10`,
+			"one-capped": `"step": 1, "max_step": 1`,
+		} {
+			s.addTag(nodes[0], fmt.Sprintf(`{"biz_tag": %q, %s}`, name, steps))
+			var callers sync.WaitGroup
+			for caller := range 500 {
+				callers.Go(func() {
+					for range 3 {
+						assert.NoError(t, s.try(nodes[caller%len(nodes)], segment(name), 1).Err(), name)
+					}
+				})
+			}
+			callers.Wait()
 		}
-		callers.Wait()
-	}
+	})
+}
+
+// outage takes a server away, and brings it back.
+type outage struct {
+	name       string
+	begin, end func()
 }
 
 func TestS03BuffersOutlastMySQLAndRefillOnItsReturn(t *testing.T) {
 	s := newScene(t).useEtcd(shared.etcd)
 	server := s.ownMySQL()
-	node := s.startReady(1)[0]
-	s.addTag(node, smallOrders)
+	s.requireBuffersOutlast(outage{"stopped", func() { server.Stop() }, server.Start}, outage{"frozen", server.Freeze, server.Thaw})
+}
 
-	for _, outage := range []struct {
-		name       string
-		begin, end func()
-	}{
-		{"stopped", func() { server.Stop() }, server.Start},
-		{"frozen", server.Freeze, server.Thaw},
-	} {
-		t.Log("MySQL", outage.name)
+// A signal would freeze only the first of PostgreSQL's processes, so a link stands in.
+func TestS03BuffersOutlastPostgresAndRefillOnItsReturn(t *testing.T) {
+	s := newScene(t).useEtcd(shared.etcd)
+	server := s.StartPostgres()
+	link, throughLink := s.useDatabase(server).linkToDatabase()
+	s.env = s.env.With(throughLink)
+	s.requireBuffersOutlast(outage{"killed", server.Kill, server.Start}, outage{"silent", link.Cut, link.Heal})
+}
+
+func (s *scene) requireBuffersOutlast(outages ...outage) {
+	t, node := s.t, s.startReady(1)[0]
+	s.addTag(node, smallOrders)
+	for _, outage := range outages {
+		t.Log("the database is", outage.name)
 		buffered := s.warm(node).Buffered
 		outage.begin()
 		for range buffered {
@@ -78,27 +92,29 @@ func TestS03BuffersOutlastMySQLAndRefillOnItsReturn(t *testing.T) {
 }
 
 func TestS12LockedRowDelaysNoOtherTag(t *testing.T) {
-	s := newCluster(t)
-	node := s.startReady(1)[0]
-	s.addTag(node, smallOrders)
-	s.addTag(node, `{"biz_tag": "locked"}`)
-	tx, err := s.db.Root.Begin()
-	require.NoError(t, err)
-	_, err = tx.Exec("UPDATE leaf_alloc SET max_id = max_id + 1 WHERE biz_tag = 'locked'")
-	require.NoError(t, err)
+	eachDatabase(t, func(t *testing.T, server testbed.Server) {
+		s := newScene(t).useDatabase(server).useEtcd(shared.etcd)
+		node := s.startReady(1)[0]
+		s.addTag(node, smallOrders)
+		s.addTag(node, `{"biz_tag": "locked"}`)
+		tx, err := s.db.Root.Begin()
+		require.NoError(t, err)
+		_, err = tx.Exec("UPDATE leaf_alloc SET max_id = max_id + 1 WHERE biz_tag = 'locked'")
+		require.NoError(t, err)
 
-	stuck := s.startCallers(25, func(int) outcome { return s.try(node, segment("locked"), 1) })
-	for began := time.Now(); stuck.failed.Load() == 0; {
-		// More than the node can hold, so that each request needs a fetch.
-		o := s.try(node, orders, 250)
-		require.NoError(t, o.Err())
-		require.Less(t, o.took, storeWait/2)
-		require.Less(t, time.Since(began), patience)
-	}
-	s.requireUnavailable(*stuck.failure.Load())
+		stuck := s.startCallers(25, func(int) outcome { return s.try(node, segment("locked"), 1) })
+		for began := time.Now(); stuck.failed.Load() == 0; {
+			// More than the node can hold, so that each request needs a fetch.
+			o := s.try(node, orders, 250)
+			require.NoError(t, o.Err())
+			require.Less(t, o.took, storeWait/2)
+			require.Less(t, time.Since(began), patience)
+		}
+		s.requireUnavailable(*stuck.failure.Load())
 
-	require.NoError(t, tx.Rollback())
-	s.takeWithin(patience, node, segment("locked"))
+		require.NoError(t, tx.Rollback())
+		s.takeWithin(patience, node, segment("locked"))
+	})
 }
 
 func TestNodeWithoutMySQLServesAsManyAgainAsItHasServed(t *testing.T) {
@@ -131,7 +147,7 @@ func TestStartLoadsTheTagsInRecentUse(t *testing.T) {
 	s.take(first, segment("idle"), 1)
 	s.db.Exec("UPDATE frond_fence SET used_ms = used_ms - 7200000 WHERE biz_tag = 'idle'")
 
-	link, throughLink := s.linkToMySQL()
+	link, throughLink := s.linkToDatabase()
 	second := s.start(throughLink)
 	s.eventually("the new node is stocked", func() bool { return s.stockOf(second, "order").Buffered > 0 })
 	link.Cut()
@@ -143,9 +159,9 @@ func TestNodeStartsWhileItsStoresAreDownAndRecovers(t *testing.T) {
 	t.Parallel()
 	s := newCluster(t)
 	s.addTag(s.start(), smallOrders)
-	toMySQL, throughLink := s.linkToMySQL()
+	toDatabase, throughLink := s.linkToDatabase()
 	toEtcd := s.NewLink(shared.etcd.Members[0].Addr)
-	toMySQL.Cut()
+	toDatabase.Cut()
 	toEtcd.Cut()
 
 	node := s.start(throughLink, testbed.Env{"FROND_ETCD_ENDPOINTS": toEtcd.Addr})
@@ -153,7 +169,7 @@ func TestNodeStartsWhileItsStoresAreDownAndRecovers(t *testing.T) {
 	s.requireUnavailable(s.try(node, snowflake, 1))
 	s.requireProblem(node.Call(http.MethodGet, "/readyz", ""), http.StatusServiceUnavailable, "unavailable")
 
-	toMySQL.Heal()
+	toDatabase.Heal()
 	toEtcd.Heal()
 	s.takeWithin(patience, node, orders)
 	s.takeWithin(patience, node, snowflake)

@@ -52,8 +52,7 @@ func TestTwentyNodesStartedAtOnceFoundOneCluster(t *testing.T) {
 }
 
 func TestD04D05D06NodeWithOneWrongStoreRefuses(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, s *scene) {
-		s.useEtcd(shared.etcd)
+	onEachCluster(t, func(t *testing.T, s *scene) {
 		first := s.startReady(1)[0]
 		s.addTag(first, smallOrders)
 		traffic := []*load{s.startLoad(orders, first), s.startLoad(snowflake, first)}
@@ -83,7 +82,7 @@ func TestD04D05D06NodeWithOneWrongStoreRefuses(t *testing.T) {
 		s.requireIssuesNothing(s.start(testbed.Env{"FROND_ETCD_ENDPOINTS": s.StartEtcd(testbed.EtcdSpec{}).Endpoints()[0]}), "frond cluster bind")
 
 		t.Log("the wrong prefix is found out only when the database answers")
-		link, throughLink := s.linkToMySQL()
+		link, throughLink := s.linkToDatabase()
 		link.Cut()
 		late := s.start(throughLink, otherPrefix.Env())
 		s.requireUnavailable(s.try(late, snowflake, 1))
@@ -203,23 +202,26 @@ func TestN05EtcdIsAddedToAClusterAndDroppedAgainWithNoSegmentIDRepeated(t *testi
 }
 
 func TestF02BuffersServeWhileLeafsTableIsMissingOrEmpty(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	node := s.startReady(1)[0]
-	s.addTag(node, largeOrders)
-	s.addTag(node, `{"biz_tag": "other"}`)
-	traffic := s.startLoad(orders, node)
-	traffic.awaitProgress()
+	onEachCluster(t, func(t *testing.T, s *scene) {
+		node := s.startReady(1)[0]
+		s.addTag(node, largeOrders)
+		s.addTag(node, `{"biz_tag": "other"}`)
+		traffic := s.startLoad(orders, node)
+		traffic.awaitProgress()
 
-	s.db.Exec("RENAME TABLE leaf_alloc TO kept")
-	time.Sleep(changeWait)
-	s.db.Exec("CREATE TABLE leaf_alloc LIKE kept")
-	time.Sleep(changeWait)
-	s.db.Exec("INSERT INTO leaf_alloc SELECT * FROM kept")
-	traffic.requireNoFailure()
+		s.db.Exec("ALTER TABLE leaf_alloc RENAME TO kept")
+		time.Sleep(changeWait)
+		s.db.Exec("CREATE TABLE leaf_alloc (LIKE kept)")
+		if s.db.IsPostgres() {
+			s.db.Grant("ALL", "leaf_alloc")
+		}
+		time.Sleep(changeWait)
+		s.db.Exec("INSERT INTO leaf_alloc SELECT * FROM kept")
+		traffic.requireNoFailure()
 
-	s.db.Exec("DELETE FROM leaf_alloc WHERE biz_tag = 'order'")
-	s.eventually("the deleted row stops its tag", func() bool { return s.try(node, orders, 1).Status == http.StatusNotFound })
+		s.db.Exec("DELETE FROM leaf_alloc WHERE biz_tag = 'order'")
+		s.eventually("the deleted row stops its tag", func() bool { return s.try(node, orders, 1).Status == http.StatusNotFound })
+	})
 }
 
 func TestF08TagThatWasUnknownWorksOnceItsAddHasReturned(t *testing.T) {

@@ -50,42 +50,42 @@ func TestS04RangeOfAnUnclearCommitIsNotUsed(t *testing.T) {
 		"reply lost":  {testbed.ReplyLost, 201},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newScene(t).useDatabase(shared.mysql)
-			link, throughLink := s.linkToMySQL()
-			node := s.start(throughLink)
-			s.addTag(node, smallOrders)
-			s.take(node, orders, 1)
+			onEachDatabase(t, func(t *testing.T, s *scene) {
+				link, throughLink := s.linkToDatabase()
+				node := s.start(throughLink)
+				s.addTag(node, smallOrders)
+				s.take(node, orders, 1)
 
-			sprung := link.TrapCommit(test.fate)
-			s.take(node, orders, 50)
-			s.await(sprung, "a commit is trapped")
-			next := s.awaitPrefetch(node).Ranges[1]
-			require.Equal(t, test.next, next.Start)
-			require.Equal(t, next.End, s.db.MaxID("order"), "the node holds a range that the database has not given")
+				sprung := link.TrapCommit(test.fate)
+				s.take(node, orders, 50)
+				s.await(sprung, "a commit is trapped")
+				next := s.awaitPrefetch(node).Ranges[1]
+				require.Equal(t, test.next, next.Start)
+				require.Equal(t, next.End, s.db.MaxID("order"), "the node holds a range that the database has not given")
 
-			require.NoError(t, s.takeAsLeaf())
-			s.startLoad(orders, node).requireNoFailure()
+				require.NoError(t, s.takeAsLeaf())
+				s.startLoad(orders, node).requireNoFailure()
+			})
 		})
 	}
 }
 
 func TestS19NodeFrozenOnARowLockHoldsUpOthersForSecondsOnly(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	link, throughLink := s.linkToMySQL()
-	frozen, other := s.start(throughLink), s.start()
-	s.addTag(other, smallOrders)
-	s.takeWithin(patience, frozen, orders)
+	onEachCluster(t, func(t *testing.T, s *scene) {
+		link, throughLink := s.linkToDatabase()
+		frozen, other := s.start(throughLink), s.start()
+		s.addTag(other, smallOrders)
+		s.takeWithin(patience, frozen, orders)
 
-	sprung := link.TrapCommit(testbed.CommitHeld)
-	s.take(frozen, orders, 50)
-	s.await(sprung, "a commit is held")
-	frozen.Freeze()
-	_, err := s.db.Root.Exec("SELECT max_id FROM leaf_alloc WHERE biz_tag = 'order' FOR UPDATE NOWAIT")
-	require.Error(t, err, "the frozen node should hold the row lock")
+		sprung := link.TrapCommit(testbed.CommitHeld)
+		s.take(frozen, orders, 50)
+		s.await(sprung, "a commit is held")
+		frozen.Freeze()
+		_, err := s.db.Root.Exec("SELECT max_id FROM leaf_alloc WHERE biz_tag = 'order' FOR UPDATE NOWAIT")
+		require.Error(t, err, "the frozen node should hold the row lock")
 
-	s.takeWithin(10*time.Second, other, orders)
-	frozen.Thaw()
-	s.startLoad(orders, frozen, other).awaitProgress()
+		s.takeWithin(10*time.Second, other, orders)
+		frozen.Thaw()
+		s.startLoad(orders, frozen, other).awaitProgress()
+	})
 }

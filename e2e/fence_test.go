@@ -69,16 +69,16 @@ func TestS05RewindIsHealedAboveTheFence(t *testing.T) {
 
 // Left as it is, the row would offer old IDs to a node that later loses etcd.
 func TestS05RewindIsHealedThoughNoFetchIsDue(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	node := s.start()
-	s.addTag(node, largeOrders)
-	s.takeWithin(patience, node, orders)
-	taken := s.db.MaxID("order")
+	onEachCluster(t, func(t *testing.T, s *scene) {
+		node := s.start()
+		s.addTag(node, largeOrders)
+		s.takeWithin(patience, node, orders)
+		taken := s.db.MaxID("order")
 
-	s.db.SetMaxID("order", 1)
-	s.eventually("max_id is back up", func() bool { return s.db.MaxID("order") >= taken })
-	s.requireRewindReported(node)
+		s.db.SetMaxID("order", 1)
+		s.eventually("max_id is back up", func() bool { return s.db.MaxID("order") >= taken })
+		s.requireRewindReported(node)
+	})
 }
 
 func TestNodesRacingForTheFenceReportNoRewind(t *testing.T) {
@@ -102,40 +102,40 @@ func TestNodesRacingForTheFenceReportNoRewind(t *testing.T) {
 }
 
 func TestS15SegmentIDsGoOnWithoutEtcdAndEtcdCatchesUp(t *testing.T) {
-	t.Parallel()
-	s := newScene(t).useDatabase(shared.mysql)
-	etcd := s.ownEtcd(1)
-	s.env["FROND_SEGMENT_HEADROOM"] = "100000"
-	node := s.startReady(1)[0]
-	s.addTag(node, smallOrders)
-	traffic := s.startLoad(orders, node)
-	traffic.awaitProgress()
+	onEachDatabase(t, func(t *testing.T, s *scene) {
+		etcd := s.ownEtcd(1)
+		s.env["FROND_SEGMENT_HEADROOM"] = "100000"
+		node := s.startReady(1)[0]
+		s.addTag(node, smallOrders)
+		traffic := s.startLoad(orders, node)
+		traffic.awaitProgress()
 
-	// Frozen first: calls to a frozen etcd hang, so waiting on it would show.
-	etcd.Freeze()
-	traffic.awaitProgress()
-	traffic.stop()
-	began := time.Now()
-	const fetches = 20
-	for range fetches {
-		s.take(node, orders, 250)
-	}
-	require.Less(t, time.Since(began), fetches*250*time.Millisecond, "fetches wait for etcd")
-	etcd.Kill()
-	s.warm(node)
-	s.eventually("the time left without etcd is shown", func() bool {
-		return strings.Contains(node.Call(http.MethodGet, "/api/admin/status", "").Body, `"seconds_without_etcd"`)
+		// Frozen first: calls to a frozen etcd hang, so waiting on it would show.
+		etcd.Freeze()
+		traffic.awaitProgress()
+		traffic.stop()
+		began := time.Now()
+		const fetches = 20
+		for range fetches {
+			s.take(node, orders, 250)
+		}
+		require.Less(t, time.Since(began), fetches*250*time.Millisecond, "fetches wait for etcd")
+		etcd.Kill()
+		s.warm(node)
+		s.eventually("the time left without etcd is shown", func() bool {
+			return strings.Contains(node.Call(http.MethodGet, "/api/admin/status", "").Body, `"seconds_without_etcd"`)
+		})
+		require.Positive(t, s.metric(node, `frond_headroom_seconds_left{tag="order"}`))
+		require.EqualValues(t, 1, s.metric(node, "frond_marks_unpublished"))
+
+		// The node has nothing to fetch now, so only a fetch of no IDs can move the fence.
+		etcd.Start()
+		s.awaitFenceAboveIssued()
+		node.Kill()
+		s.forget("order")
+		highest := s.ledger(orders).Highest()
+		require.Greater(t, s.takeWithin(patience, s.start(), orders), highest)
 	})
-	require.Positive(t, s.metric(node, `frond_headroom_seconds_left{tag="order"}`))
-	require.EqualValues(t, 1, s.metric(node, "frond_marks_unpublished"))
-
-	// The node has nothing to fetch now, so only a fetch of no IDs can move the fence.
-	etcd.Start()
-	s.awaitFenceAboveIssued()
-	node.Kill()
-	s.forget("order")
-	highest := s.ledger(orders).Highest()
-	require.Greater(t, s.takeWithin(patience, s.start(), orders), highest)
 }
 
 func TestS15FailoverWithoutEtcdStopsFetchesUntilItIsBack(t *testing.T) {
@@ -187,21 +187,21 @@ func TestS16OwnMarksOutliveTheEmbeddedDatabase(t *testing.T) {
 }
 
 func TestCheckFailsOnAMaxIDBelowItsFence(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	node := s.start()
-	s.addTag(node, `{"biz_tag": "rewound"}`)
-	s.takeWithin(patience, node, segment("rewound"))
-	status, output := node.Run("check")
-	require.Zero(t, status, output)
-	node.Stop()
+	onEachCluster(t, func(t *testing.T, s *scene) {
+		node := s.start()
+		s.addTag(node, `{"biz_tag": "rewound"}`)
+		s.takeWithin(patience, node, segment("rewound"))
+		status, output := node.Run("check")
+		require.Zero(t, status, output)
+		node.Stop()
 
-	s.db.SetMaxID("rewound", 7)
-	for name, checker := range map[string]*testbed.Node{"the node's directory": node, "an empty directory": s.prepare()} {
-		status, output = checker.Run("check")
-		require.Equal(t, 1, status, "with %s: %s", name, output)
-		require.Contains(t, output, "rewound")
-		require.Contains(t, output, "fence")
-	}
-	require.EqualValues(t, 7, s.db.MaxID("rewound"), "check must change nothing")
+		s.db.SetMaxID("rewound", 7)
+		for name, checker := range map[string]*testbed.Node{"the node's directory": node, "an empty directory": s.prepare()} {
+			status, output = checker.Run("check")
+			require.Equal(t, 1, status, "with %s: %s", name, output)
+			require.Contains(t, output, "rewound")
+			require.Contains(t, output, "fence")
+		}
+		require.EqualValues(t, 7, s.db.MaxID("rewound"), "check must change nothing")
+	})
 }

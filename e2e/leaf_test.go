@@ -50,21 +50,21 @@ func (s *scene) asInLeafsProperties(options string) testbed.Env {
 }
 
 func TestS10RangesNeverOverlapThoseOfALeafNode(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	// The distance leaves Leaf time to come between a node's read and its write.
-	link, throughLink := s.linkToMySQL()
-	link.Delay(callerPause)
-	nodes := []*testbed.Node{s.start(throughLink), s.start()}
-	s.addTag(nodes[0], smallOrders)
-	for _, node := range nodes {
-		s.takeWithin(patience, node, orders)
-	}
-	traffic := s.startLoad(orders, nodes...)
-	for range 100 {
-		require.NoError(t, s.takeAsLeaf())
-	}
-	traffic.requireNoFailure()
+	onEachCluster(t, func(t *testing.T, s *scene) {
+		// The distance leaves Leaf time to come between a node's read and its write.
+		link, throughLink := s.linkToDatabase()
+		link.Delay(callerPause)
+		nodes := []*testbed.Node{s.start(throughLink), s.start()}
+		s.addTag(nodes[0], smallOrders)
+		for _, node := range nodes {
+			s.takeWithin(patience, node, orders)
+		}
+		traffic := s.startLoad(orders, nodes...)
+		for range 100 {
+			require.NoError(t, s.takeAsLeaf())
+		}
+		traffic.requireNoFailure()
+	})
 }
 
 func TestS14MyISAMTableIsRefusedWithItsCure(t *testing.T) {
@@ -77,7 +77,7 @@ func TestS14MyISAMTableIsRefusedWithItsCure(t *testing.T) {
 	require.Contains(t, s.requireRefusesToStart(node), cure)
 
 	t.Log("a node that could not look at the table when it started")
-	link, throughLink := s.linkToMySQL()
+	link, throughLink := s.linkToDatabase()
 	link.Cut()
 	late := s.start(throughLink)
 	link.Heal()
@@ -179,20 +179,20 @@ func TestD11RenamedLeafTableIsRefusedUntilTheSettingNamesIt(t *testing.T) {
 }
 
 func TestD12TagWhoseLimitsCannotBeReadServesItsBufferAndNoMore(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	node := s.startReady(1)[0]
-	s.addTag(node, `{"biz_tag": "order", "step": 100, "max_step": 100, "max_value": 100000}`)
-	s.warm(node)
-	s.db.Exec("RENAME TABLE frond_tag TO away")
-	s.take(node, orders, 50)
-	refusal := s.drain(node, orders, 200)
-	s.requireUnavailable(refusal)
-	require.Contains(t, refusal.Body, "table")
-	require.Contains(t, s.requireRefusesToStart(s.prepare()), "frond_tag is gone")
+	onEachCluster(t, func(t *testing.T, s *scene) {
+		node := s.startReady(1)[0]
+		s.addTag(node, `{"biz_tag": "order", "step": 100, "max_step": 100, "max_value": 100000}`)
+		s.warm(node)
+		s.db.Exec("ALTER TABLE frond_tag RENAME TO away")
+		s.take(node, orders, 50)
+		refusal := s.drain(node, orders, 200)
+		s.requireUnavailable(refusal)
+		require.Contains(t, refusal.Body, "table")
+		require.Contains(t, s.requireRefusesToStart(s.prepare()), "frond_tag is gone")
 
-	s.db.Exec("RENAME TABLE away TO frond_tag")
-	s.takeWithin(patience, node, orders)
+		s.db.Exec("ALTER TABLE away RENAME TO frond_tag")
+		s.takeWithin(patience, node, orders)
+	})
 }
 
 func TestF01OddRowGivesAnErrorThatNamesItAndNothingElseNotices(t *testing.T) {

@@ -84,15 +84,24 @@ func (s *scene) useDatabase(server testbed.Server) *scene {
 	return s
 }
 
-// onEachDatabase runs a test on the shared MySQL and on the shared PostgreSQL.
+// eachDatabase runs a test on the shared MySQL and on the shared PostgreSQL, in turn.
+func eachDatabase(t *testing.T, test func(*testing.T, testbed.Server)) {
+	t.Run("mysql", func(t *testing.T) { test(t, shared.mysql) })
+	t.Run("postgres", func(t *testing.T) { test(t, shared.postgres()) })
+}
+
+// onEachDatabase runs a test on both at once, and beside other tests.
 func onEachDatabase(t *testing.T, test func(*testing.T, *scene)) {
 	t.Parallel()
-	for name, server := range map[string]func() testbed.Server{"mysql": func() testbed.Server { return shared.mysql }, "postgres": shared.postgres} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, newScene(t).useDatabase(server()))
-		})
-	}
+	eachDatabase(t, func(t *testing.T, server testbed.Server) {
+		t.Parallel()
+		test(t, newScene(t).useDatabase(server))
+	})
+}
+
+// onEachCluster is onEachDatabase with the shared etcd.
+func onEachCluster(t *testing.T, test func(*testing.T, *scene)) {
+	onEachDatabase(t, func(t *testing.T, s *scene) { test(t, s.useEtcd(shared.etcd)) })
 }
 
 func (s *scene) useEtcd(etcd *testbed.Etcd) *scene {
@@ -121,8 +130,8 @@ func (s *scene) ownReplicaSet() *testbed.ReplicaSet {
 	return set
 }
 
-// linkToMySQL returns a link, and the setting that sends a node through it.
-func (s *scene) linkToMySQL() (*testbed.Link, testbed.Env) {
+// linkToDatabase returns a link, and the setting that sends a node through it.
+func (s *scene) linkToDatabase() (*testbed.Link, testbed.Env) {
 	link := s.NewLink(s.db.Addr)
 	return link, s.db.Via(link.Addr).Env()
 }

@@ -45,7 +45,7 @@ func onEachRegistry(t *testing.T, parallel bool, test func(*testing.T, *scene)) 
 // linkToRegistry returns a link, and the setting that sends a node through it.
 func (s *scene) linkToRegistry() (*testbed.Link, testbed.Env) {
 	if s.prefix.Etcd == nil {
-		return s.linkToMySQL()
+		return s.linkToDatabase()
 	}
 	link := s.NewLink(s.prefix.Etcd.Members[0].Addr)
 	return link, testbed.Env{"FROND_ETCD_ENDPOINTS": link.Addr}

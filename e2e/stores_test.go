@@ -121,17 +121,17 @@ func TestNodeWithOneSharedStoreFallsBackOnNoPrivateOne(t *testing.T) {
 }
 
 func TestF04DatabaseThatTakesMostOfASecondForEachStatementStillServes(t *testing.T) {
-	t.Parallel()
-	s := newCluster(t)
-	link, throughLink := s.linkToMySQL()
-	node := s.start(throughLink)
-	s.addTag(node, smallOrders)
-	s.warm(node)
-	link.Delay(800 * time.Millisecond)
-	stored := s.db.MaxID("order")
-	s.eventually("an ID of a new range is served", func() bool {
-		o := s.try(node, orders, 50)
-		return o.served() && o.ids[0] >= stored
+	onEachCluster(t, func(t *testing.T, s *scene) {
+		link, throughLink := s.linkToDatabase()
+		node := s.start(throughLink)
+		s.addTag(node, smallOrders)
+		s.warm(node)
+		link.Delay(800 * time.Millisecond)
+		stored := s.db.MaxID("order")
+		s.eventually("an ID of a new range is served", func() bool {
+			o := s.try(node, orders, 50)
+			return o.served() && o.ids[0] >= stored
+		})
+		require.NotContains(t, node.Log(), "SQL is unavailable")
 	})
-	require.NotContains(t, node.Log(), "MySQL is unavailable")
 }

@@ -145,7 +145,7 @@ func TestD10StaleReadsUnderTheRowLockRepeatNoID(t *testing.T) {
 	t.Parallel()
 	// Without etcd, so that only the database's compare-and-set stands in the way.
 	s := newScene(t).useDatabase(shared.mysql)
-	link, throughLink := s.linkToMySQL()
+	link, throughLink := s.linkToDatabase()
 	link.SnapshotAtBegin()
 	s.env = s.env.With(throughLink)
 	nodes := s.startReady(3)

@@ -22,6 +22,10 @@ func TestB01FailingWritesCostAFewRangesHoweverLongTheyLast(t *testing.T) {
 		fail func(*scene, *testbed.Node, *testbed.Link) (mend func())
 	}{
 		"the database refuses writes": {true, func(s *scene, _ *testbed.Node, _ *testbed.Link) func() {
+			if s.db.IsPostgres() {
+				s.db.Exec("ALTER TABLE leaf_alloc ADD CONSTRAINT refuse CHECK (max_id < 0) NOT VALID")
+				return func() { s.db.Exec("ALTER TABLE leaf_alloc DROP CONSTRAINT refuse") }
+			}
 			s.db.Exec("CREATE TRIGGER refuse BEFORE UPDATE ON leaf_alloc FOR EACH ROW SIGNAL SQLSTATE '45000'")
 			return func() { s.db.Exec("DROP TRIGGER refuse") }
 		}},
@@ -35,33 +39,32 @@ func TestB01FailingWritesCostAFewRangesHoweverLongTheyLast(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newScene(t).useDatabase(shared.mysql)
-			if test.etcd {
-				s.useEtcd(shared.etcd)
-			}
-			link, throughLink := s.linkToMySQL()
-			node := s.start(throughLink)
-			node.WaitReady()
-			s.addTag(node, narrowOrders)
-			traffic := s.startLoad(orders, node)
-			traffic.awaitProgress()
+			onEachDatabase(t, func(t *testing.T, s *scene) {
+				if test.etcd {
+					s.useEtcd(shared.etcd)
+				}
+				link, throughLink := s.linkToDatabase()
+				node := s.start(throughLink)
+				node.WaitReady()
+				s.addTag(node, narrowOrders)
+				traffic := s.startLoad(orders, node)
+				traffic.awaitProgress()
 
-			mend := test.fail(s, node, link)
-			s.eventually("requests fail", func() bool { return traffic.failed.Load() > 0 })
-			time.Sleep(5 * time.Second) // ten retries or more
-			mend()
-			traffic.awaitProgress()
-			traffic.stop()
-			s.take(node, orders, 3000)
-			require.LessOrEqual(t, s.ledger(orders).Highest()-s.ledger(orders).Count(), int64(2000))
+				mend := test.fail(s, node, link)
+				s.eventually("requests fail", func() bool { return traffic.failed.Load() > 0 })
+				time.Sleep(5 * time.Second) // ten retries or more
+				mend()
+				traffic.awaitProgress()
+				traffic.stop()
+				s.take(node, orders, 3000)
+				require.LessOrEqual(t, s.ledger(orders).Highest()-s.ledger(orders).Count(), int64(2000))
+			})
 		})
 	}
 }
 
 func TestB02RequestsThatCannotBeMetTakeNothing(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, s *scene) {
-		s.useEtcd(shared.etcd)
+	onEachCluster(t, func(t *testing.T, s *scene) {
 		nodes := s.startReady(2)
 		for _, fields := range []string{`"order", "max_value": 99999`, `"serial", "max_value": 99999, "strict": true`, `"daily", "format": {"date": "YYYY", "time_zone": "UTC", "digits": 5}`} {
 			s.addTag(nodes[0], `{"biz_tag": `+fields+`}`)
@@ -76,8 +79,7 @@ func TestB02RequestsThatCannotBeMetTakeNothing(t *testing.T) {
 }
 
 func TestB03RestartsThatServeNothingCostANarrowTagNothingAndAWideOneOnlyForAnHour(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, s *scene) {
-		s.useEtcd(shared.etcd)
+	onEachCluster(t, func(t *testing.T, s *scene) {
 		node := s.startReady(1)[0]
 		s.addTag(node, narrowOrders)
 		s.addTag(node, `{"biz_tag": "wide"}`)

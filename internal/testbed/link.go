@@ -1,14 +1,14 @@
 package testbed
 
 import (
-	"bytes"
 	"net"
+	"strings"
 	"sync"
 	"time"
 )
 
 // Link is a TCP path to a server that can be slowed, cut, or broken at the
-// moment a MySQL client commits.
+// moment a database's client commits.
 type Link struct {
 	// Addr is what clients connect to in place of the server's address.
 	Addr string
@@ -179,12 +179,11 @@ func (l *Link) pump(c *crossing, from, to net.Conn, admit func(*crossing, []byte
 }
 
 func (l *Link) admitRequest(c *crossing, data []byte) (bool, time.Duration) {
-	// A client sends one packet and waits: four bytes of header, 3 for a query, its text.
-	query := data[min(4, len(data)):]
-	commitsUpdate := c.updated && string(query) == "\x03COMMIT"
-	if bytes.HasPrefix(query, []byte("\x03UPDATE")) {
+	statement := statementIn(data)
+	commitsUpdate := c.updated && statement == "COMMIT"
+	if strings.HasPrefix(statement, "UPDATE") {
 		c.updated = true
-	} else if commitsUpdate || string(query) == "\x03ROLLBACK" {
+	} else if commitsUpdate || statement == "ROLLBACK" {
 		c.updated = false
 	}
 	if l.losing && commitsUpdate {
@@ -207,6 +206,13 @@ func (l *Link) admitRequest(c *crossing, data []byte) (bool, time.Duration) {
 	}
 	close(trap.sprung)
 	return false, 0
+}
+
+// statementIn returns, in capitals, the statement that a client's write begins with.
+// MySQL's and PostgreSQL's both follow five bytes of header, and the latter's stand
+// between zeros.
+func statementIn(data []byte) string {
+	return strings.ToUpper(strings.Trim(string(data[min(5, len(data)):]), "\x00"))
 }
 
 func (l *Link) admitReply(c *crossing, _ []byte) (bool, time.Duration) {
