@@ -72,8 +72,8 @@ func (s *Store) SwapCluster(ctx context.Context, old, next cluster.Record) error
 		case old.ID == "":
 			return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&row).Error
 		}
-		result := tx.Select("*").Where("term = ?", old.Term).Updates(&row) // every change brings a new term
-		if result.Error != nil || result.RowsAffected == 0 {
+		result := tx.Select("*").Where("term = ?", old.Term).Updates(&row)
+		if result.Error != nil || result.RowsAffected == 0 || next.Term == old.Term {
 			return result.Error
 		}
 		return keepHeldSlots(tx, on.now)

@@ -56,6 +56,7 @@ type Link struct {
 
 	mu          sync.Mutex
 	lossPercent int
+	delay       time.Duration
 	healedAt    time.Time
 	traps       map[Op]trap
 	calls       map[Op]int
@@ -70,6 +71,21 @@ type trap struct {
 
 func newLink(dice *Dice, timeout time.Duration) *Link {
 	return &Link{dice: dice, timeout: timeout, traps: map[Op]trap{}, calls: map[Op]int{}}
+}
+
+// Delay makes each call take d longer.
+func (l *Link) Delay(d time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.delay = d
+}
+
+// travel returns how long a call takes. Distinct delays leave the order of events
+// to the dice, not the scheduler.
+func (l *Link) travel() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.delay + l.dice.Between(100*time.Microsecond, 2*time.Millisecond)
 }
 
 // Cut loses every call.
@@ -168,8 +184,7 @@ func call[T any](ctx context.Context, r route, op Op, store sync.Locker, effect 
 		defer store.Unlock()
 		return effect()
 	}
-	// Distinct delays leave the order of events to the dice, not the scheduler.
-	time.Sleep(r.link.dice.Between(100*time.Microsecond, 2*time.Millisecond))
+	time.Sleep(r.link.travel())
 	if err := errors.Join(r.process.proceed(), ctx.Err()); err != nil {
 		return result, err
 	}

@@ -110,9 +110,10 @@ func (c Connection) ReadCluster(ctx context.Context) (cluster.State, error) {
 // SwapCluster implements cluster.Database.
 func (c Connection) SwapCluster(ctx context.Context, old, next cluster.Record) error {
 	return send(ctx, c.route, OpFound, &c.db.mu, func() {
-		if s := c.server(); s.tables.cluster == old && s.id == next.Server {
-			s.tables.cluster = next
-			s.slots.keepHeld(c.db.Clock.Now())
+		if s := c.server(); s.tables.cluster.Term == old.Term && s.id == next.Server {
+			if s.tables.cluster = next; next.Term != old.Term {
+				s.slots.keepHeld(c.db.Clock.Now())
+			}
 		}
 	})
 }

@@ -17,6 +17,7 @@ const (
 	// lookInterval is well within settleTime, so that a node sees a new term in time.
 	lookInterval = time.Second
 	joinInterval = 200 * time.Millisecond
+	holdInterval = 500 * time.Millisecond
 	// mostWrites allows for a whole founding in one round.
 	mostWrites = 4
 )
@@ -109,6 +110,27 @@ func (m *Member) Check(state State) error {
 // BeginTerm ends the term in state, unless another node has.
 func (m *Member) BeginTerm(ctx context.Context, state State) error {
 	return m.stores.Database.SwapCluster(ctx, state.Record, state.withNewTerm(state.Record))
+}
+
+// HoldTerm keeps a term that is settling so until ctx ends, and reports whether it
+// had to. It never closes a term that has begun to give ranges.
+func (m *Member) HoldTerm(ctx context.Context, term string) (held bool) {
+	for ticks := time.Tick(holdInterval); ; {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return held
+		}
+		// After a failure there is time for more tries before the term opens.
+		if state, err := m.stores.Database.ReadCluster(ctx); err == nil {
+			if state.Term != term || !state.Settling() {
+				return held
+			}
+			later := state.Record
+			later.TermBeganMs, held = state.Now.UnixMilli(), true
+			_ = m.stores.Database.SwapCluster(ctx, state.Record, later)
+		}
+	}
 }
 
 // Keep looks at the stores until ctx ends, and then withdraws the node.

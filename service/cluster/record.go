@@ -32,7 +32,8 @@ type Record struct {
 	EtcdPrefix string
 	// Term names Server's unbroken time as the primary: its number, a dot, and a random part.
 	Term, Server string
-	// TermBeganMs is by the database's clock, and 0 for the first term.
+	// TermBeganMs is by the database's clock, and 0 for the first term. It moves on
+	// while a node holds the term.
 	TermBeganMs int64
 }
 
@@ -103,7 +104,7 @@ type Node struct {
 // Database is the database's side of a cluster.
 type Database interface {
 	ReadCluster(context.Context) (State, error)
-	// SwapCluster stores next if the record is still old. It is no error if not.
+	// SwapCluster stores next if the term is still old's. It is no error if not.
 	SwapCluster(ctx context.Context, old, next Record) error
 	// Announce notes that a node runs, for the next NodeLife.
 	Announce(context.Context, Node) error

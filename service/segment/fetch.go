@@ -115,7 +115,7 @@ func (f *fetch) gather(row Row) error {
 		// etcd's record is nearly always the copy, and the swap finds out if not.
 		f.etcd, f.shared = answering, row.Copy
 	case row.Cluster.Settling() && f.order.Size != nil:
-		return problem.New(problem.Unavailable, "the database has just begun a new term, as after a failover, and running nodes have three seconds to put back anything that it lost; try again")
+		return problem.New(problem.Unavailable, "the database has just begun a new term, as after a failover, and waits a few seconds for running nodes to put back anything that it lost; try again")
 	case row.Cluster.Term != "" && max(row.start(), row.Copy.Mark) < own:
 		// The server has forgotten commits, perhaps other nodes' too. A new term
 		// makes them all look.

@@ -1,8 +1,10 @@
 package segment
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -15,8 +17,11 @@ const (
 	probeInterval = 500 * time.Millisecond
 	// termInterval is how soon a node without etcd acts on a term that it has seen.
 	termInterval = 100 * time.Millisecond
-	mendBatch    = 1000
-	mendsAtOnce  = 4
+	// mostHolds is how many tries to put its marks back a node may hold a new term
+	// for. One that keeps failing must not stop the others for good.
+	mostHolds   = 3
+	mendBatch   = 1000
+	mendsAtOnce = 4
 )
 
 // EtcdBehind reports whether etcd may lack some of this node's marks.
@@ -27,7 +32,7 @@ func (a *Allocator) EtcdBehind() bool {
 // Keep brings the stores into step with this node's marks whenever one of them
 // may have lost something, until ctx ends.
 func (a *Allocator) Keep(ctx context.Context) {
-	tend, interval := a.followTerm, termInterval
+	tend, interval := (&termWatch{Allocator: a}).tend, termInterval
 	if a.Fence != nil {
 		tend, interval = (&etcdWatch{Allocator: a}).tend, probeInterval
 	}
@@ -77,25 +82,48 @@ func (w *etcdWatch) tend(ctx context.Context) error {
 	return w.inherit(ctx)
 }
 
-// followTerm raises the counters to the node's marks in a term that is new to
-// it, those in use first.
-func (a *Allocator) followTerm(ctx context.Context) error {
-	term := a.Member.Status().Database.Term
-	done, err := a.Local.Term()
-	if err == nil && term != "" && term != done {
-		// The failover may have lost a tag, which will then be added again.
-		mend := func(marks []Mark) error { return a.mend(ctx, marks, a.Store.Remember) }
-		if err = mend(a.own.inUse()); err == nil {
-			err = EachPage(ctx, a.Local, mend)
-		}
-		if err == nil {
-			err = a.Local.SetTerm(term)
+// termWatch raises the counters to the node's marks in a term that is new to it.
+type termWatch struct {
+	*Allocator
+	term  string
+	holds int
+}
+
+func (w *termWatch) tend(ctx context.Context) error {
+	if term := w.Member.Status().Database.Term; term != w.term {
+		w.term, w.holds = term, 0
+	}
+	done, err := w.Local.Term()
+	if err == nil && w.term != "" && w.term != done {
+		if err = w.putBack(ctx); err == nil {
+			err = w.Local.SetTerm(w.term)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return a.inherit(ctx)
+	return w.inherit(ctx)
+}
+
+// putBack goes through all marks, those in use first. However long that takes,
+// the term gives no range meanwhile.
+func (w *termWatch) putBack(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var holding sync.WaitGroup
+	defer holding.Wait()
+	defer cancel()
+	holding.Go(func() {
+		if w.holds < mostHolds && w.Member.HoldTerm(ctx, w.term) {
+			w.holds++
+		}
+	})
+	// The failover may have lost a tag, which will then be added again.
+	failed := w.mend(ctx, w.own.inUse(), w.Store.Remember)
+	err := EachPage(ctx, w.Local, func(page []Mark) error {
+		failed = cmp.Or(failed, w.mend(ctx, page, w.Store.Remember))
+		return ctx.Err()
+	})
+	return cmp.Or(failed, err)
 }
 
 // inherit raises the counters to the inherited marks, and drops those.

@@ -1,6 +1,7 @@
 package segment_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -35,6 +36,46 @@ func TestRunningNodesPutBackWhatAFailoverLostBeforeAnyoneFetches(t *testing.T) {
 		_, err := c.try(idle)
 		assert.ErrorContains(t, err, "begun a new term")
 		c.takeSoon(idle)
+	})
+}
+
+func TestNewTermWaitsForARunningNodeWithMoreToPutBackThanThreeSecondsAllow(t *testing.T) {
+	withoutEtcd(t, func(t *testing.T, c *cluster) {
+		busy, idle := c.StartNode(), c.StartNode()
+		orders := make([]segment.Order, 200)
+		for i := range orders {
+			c.use(fmt.Sprint("tag-", i), tag.Fields{})
+			orders[i] = c.order()
+		}
+		backup := c.Database.Backup()
+		for _, order := range orders {
+			_, err := busy.Allocator.Take(t.Context(), order)
+			require.NoError(t, err)
+		}
+		busy.ToDatabase.Delay(100 * time.Millisecond)
+		c.Database.FailOver(backup)
+		began := time.Now()
+		for _, order := range orders {
+			grant, err := idle.Allocator.Take(t.Context(), order)
+			for ; err != nil && time.Since(began) < time.Minute; grant, err = idle.Allocator.Take(t.Context(), order) {
+				time.Sleep(10 * time.Millisecond)
+			}
+			require.Greater(t, grant.Start, int64(rangeSize), err)
+		}
+	})
+}
+
+func TestNodeThatCannotPutBackItsMarksDoesNotHoldANewTermUpForGood(t *testing.T) {
+	withoutEtcd(t, func(t *testing.T, c *cluster) {
+		stuck, other := c.StartNode(), c.StartNode()
+		backup := c.Database.Backup()
+		c.take(stuck)
+		stuck.ToDatabase.Fail(sim.OpLock, sim.Refused)
+		stuck.ToDatabase.Delay(250 * time.Millisecond)
+		c.Database.FailOver(backup)
+		time.Sleep(15 * time.Second)
+		c.use("other", tag.Fields{})
+		c.take(other)
 	})
 }
 
