@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -53,8 +54,12 @@ func cutURL(text, defaultPort string) (u databaseURL, ok bool) {
 		}
 		u.hosts = append(u.hosts, address)
 	}
+	afterPassword := false
 	for _, o := range parseOptions(match[4]) {
-		switch {
+		if afterPassword && o.value == "" { // more likely the rest of a password with an & in it
+			o.name = ""
+		}
+		switch afterPassword = afterPassword || o.is("password"); {
 		case o.is("user username"):
 			u.user = cmp.Or(u.user, o.value)
 		case o.is("password"):
@@ -64,6 +69,15 @@ func cutURL(text, defaultPort string) (u databaseURL, ok bool) {
 		}
 	}
 	return u, true
+}
+
+// checkNames refuses a DSN whose password has run into one of the names that
+// errors and logs show, as after a wrong separator or an empty value.
+func checkNames(names ...string) error {
+	if regexp.MustCompile(`(?i)(password|pwd)\s*=`).MatchString(strings.Join(names, " ")) {
+		return errors.New("has its password inside another value; look for a value that is empty, or a wrong separator: options follow a ? and are joined by &")
+	}
+	return nil
 }
 
 func parseOptions(query string) (options []option) {

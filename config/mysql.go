@@ -83,7 +83,7 @@ func (m *MySQL) setDSN(text string) error {
 	if len(u.hosts) > 1 {
 		m.Hosts = u.hosts
 	}
-	return nil
+	return checkNames(m.DSN.User, m.DSN.DBName, m.DSN.Addr)
 }
 
 // translate returns the options as go-sql-driver takes them. It would send any

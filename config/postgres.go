@@ -37,7 +37,7 @@ func parsePostgresDSN(text string) (dsn *pgx.ConnConfig, err error) {
 	// The parser's own errors quote the text, which may hold a password.
 	dsn, err = pgx.ParseConfig(text)
 	switch missing, _ := errors.AsType[*fs.PathError](err); {
-	case missing != nil:
+	case missing != nil && checkNames(missing.Path) == nil:
 		return nil, fmt.Errorf("names a file that cannot be read: %w", missing)
 	case err != nil && strings.Contains(err.Error(), "failed to configure TLS"):
 		return nil, errors.New("has an sslmode that does not exist, or sslrootcert, sslcert or sslkey is not a PEM file of its kind")
@@ -57,7 +57,7 @@ func parsePostgresDSN(text string) (dsn *pgx.ConnConfig, err error) {
 			return nil, o.unknown()
 		}
 	}
-	return dsn, nil
+	return dsn, checkNames(append(slices.Collect(maps.Values(dsn.RuntimeParams)), dsn.User, dsn.Database, dsn.Host)...)
 }
 
 // postgresKeywords turns a JDBC URL, less its scheme, into libpq's keywords.
