@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/frond-id/frond/problem"
 )
 
 // Source returns a new range, or an error. It is never called twice at once.
@@ -148,6 +150,9 @@ func (b *Buffer) Stats() Stats {
 	held.take(used, nil)
 	f := &b.fetches
 	stats := Stats{Issued: b.issued + used, Asked: b.issued + used + b.refused, Left: held.left(), Held: held, Last: f.last, Err: f.err}
+	if f.err != nil && !f.running && problem.Retryable(f.err) && time.Since(f.answeredAt) > errorLife {
+		stats.Err = nil
+	}
 	if f.err == nil && f.latest.Exhausted != nil && f.latest.Len()+f.latest.Room == 0 {
 		stats.Err = f.latest.Exhausted()
 	}

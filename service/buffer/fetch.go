@@ -14,6 +14,9 @@ const (
 	// answerLife is how long a lasting refusal, or the room that is left, answers
 	// for the source. So callers of an exhausted tag do not each cost a transaction.
 	answerLife = 500 * time.Millisecond
+	// errorLife is how long a failure that may have passed is reported, where no
+	// fetch has been due since to find out.
+	errorLife = 10 * time.Second
 )
 
 // Fetched is a source's answer.

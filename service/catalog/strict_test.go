@@ -27,6 +27,12 @@ func TestStrictTagRidesOutALostCallAndRefusesWhileTheDatabaseIsDown(t *testing.T
 		_, err = n.Take("serial", 1)
 		assert.ErrorIs(t, err, problem.Unavailable)
 		assert.Less(t, time.Since(began), 3*time.Second)
+
+		time.Sleep(5 * time.Second)
+		assert.Error(t, n.Catalog.Usages()[0].Err)
+		n.ToDatabase.Heal()
+		time.Sleep(10 * time.Second)
+		assert.NoError(t, n.Catalog.Usages()[0].Err, "a quiet tag must not be shown as failing for good")
 	})
 }
 
