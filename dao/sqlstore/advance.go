@@ -6,7 +6,6 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/format"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
@@ -48,7 +47,7 @@ func (c *counter) lock(t tag.Tag, on server, period func(time.Time) format.Perio
 		return err
 	}
 	if !found.exists() {
-		return c.missing(t, found)
+		return c.store.whyGone(c.tx, t.Name, t.Plain(), found)
 	}
 	c.Tag = found.tag()
 	switch wanted := period(on.now); {
@@ -72,26 +71,6 @@ func (c *counter) lock(t tag.Tag, on server, period func(time.Time) format.Perio
 	}
 	c.Cluster, err = readState(c.tx, on)
 	return err
-}
-
-// missing says why a tag that was in use has no row. A table with no rows at all
-// is being restored, which must not end its tags.
-func (c *counter) missing(t tag.Tag, found rows) error {
-	if found.frond != nil && found.frond.Removed {
-		return problem.UnknownTagNamed(t.Name)
-	}
-	table := c.tx.Model(&tagRow{})
-	if t.Plain() {
-		table = c.store.leaves(c.tx)
-	}
-	var some []int
-	if err := table.Select("1").Limit(1).Scan(&some).Error; err != nil {
-		return err
-	}
-	if len(some) == 0 {
-		return problem.New(problem.Unavailable, "the table that held tag %q is empty, as during a restore; try again", t.Name)
-	}
-	return problem.UnknownTagNamed(t.Name)
 }
 
 func (c *counter) readPeriod(period format.Period) error {

@@ -115,7 +115,7 @@ func explain(err error, table string) error {
 	case faultReadOnly:
 		return passing("the database is read-only, as during a failover; try again")
 	case faultLocked:
-		return passing("another transaction holds the tag's row; end that transaction, or try again")
+		return passing("another transaction holds the tag's row, or its whole table; end that transaction, or try again")
 	case faultConflict, faultDuplicate:
 		return passing("another transaction changed the same row at the same time; try again")
 	case faultLogin:
@@ -127,7 +127,7 @@ func explain(err error, table string) error {
 	case faultTLS:
 		return lasting("TLS to the database fails: one side requires it and the other has none, or does not trust the other's certificate; check the TLS settings")
 	case faultDenied:
-		return lasting("the database user lacks a right on one of Frond's tables; `frond check` names it")
+		return lasting("the database user lacks a right; `frond check` or the node's log names it")
 	case faultNoTable:
 		return lasting("one of Frond's tables is missing from the database; restore it, or see `frond check`")
 	case faultColumn:

@@ -15,6 +15,8 @@ import (
 	"github.com/frond-id/frond/service/tag"
 )
 
+const leafColumns = "biz_tag, max_id, step, description"
+
 // leafRow is a row of Leaf's table, which people also write by hand.
 type leafRow struct {
 	BizTag      string `gorm:"primaryKey"`
@@ -23,6 +25,8 @@ type leafRow struct {
 	Description string
 	// Flaw says why the row cannot be used, and is "" if it can.
 	Flaw string `gorm:"-"`
+	// Widest is as in tag.Tag.
+	Widest int64 `gorm:"-"`
 }
 
 func (leafRow) TableName(names schema.Namer) string { return names.(naming).leafTable }
@@ -77,7 +81,13 @@ func findLeaf(tx *gorm.DB, name string) (*leafRow, error) {
 // fail the query for the other rows.
 func scanLeaves(query *gorm.DB) (found []leafRow, err error) {
 	at := map[string]int{}
-	err = eachRow(query.Model(&leafRow{}).Select("biz_tag, max_id, step, description"), func(result *sql.Rows) error {
+	var columns []*sql.ColumnType
+	err = eachRow(query.Model(&leafRow{}).Select(leafColumns), func(result *sql.Rows) (err error) {
+		if columns == nil {
+			if columns, err = result.ColumnTypes(); err != nil {
+				return err
+			}
+		}
 		var name, maxID, step, description sql.NullString
 		if err := result.Scan(&name, &maxID, &step, &description); err != nil || !name.Valid {
 			return err
@@ -86,10 +96,31 @@ func scanLeaves(query *gorm.DB) (found []leafRow, err error) {
 			found[i].Flaw = "several rows have this biz_tag; keep the one with the highest max_id"
 		} else {
 			at[name.String], found = len(found), append(found, parseLeaf(name.String, maxID, step, description.String))
+			found[len(found)-1].Widest = widestIn(columns[1].DatabaseTypeName())
 		}
 		return nil
 	})
 	return found, err
+}
+
+// widestIn returns the most that a narrow type of column holds, and 0 for any other.
+func widestIn(columnType string) int64 {
+	var bits int
+	name, unsigned := strings.CutPrefix(columnType, "UNSIGNED ")
+	switch name {
+	case "SMALLINT", "INT2":
+		bits = 15
+	case "MEDIUMINT":
+		bits = 23
+	case "INT", "INT4":
+		bits = 31
+	default:
+		return 0
+	}
+	if unsigned {
+		bits++
+	}
+	return 1<<bits - 1
 }
 
 func parseLeaf(name string, maxID, step sql.NullString, description string) leafRow {

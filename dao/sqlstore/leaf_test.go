@@ -3,7 +3,9 @@ package sqlstore_test
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/frond-id/frond/internal/testbed"
 	"github.com/frond-id/frond/problem"
+	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/tag"
 )
 
@@ -83,5 +86,39 @@ func TestOddRowHarmsItselfAlone(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+func TestNarrowColumnBoundsATagsSpace(t *testing.T) {
+	onServers(t, func(t *testing.T, db testbed.Database) {
+		db.Exec("CREATE TABLE leaf_alloc" + strings.Replace(leafColumns, "BIGINT", "INT", 1))
+		db.Exec("INSERT INTO leaf_alloc (biz_tag, max_id, step) VALUES ('order', 2000000000, 1000)")
+		db.Grant("ALL", "leaf_alloc")
+		order := mustConnect(t, db).show("order")["order"]
+		assert.EqualValues(t, math.MaxInt32-1, order.Last())
+		assert.InDelta(t, 0.93, order.Used(order.MaxID), 0.01)
+		assert.ErrorContains(t, order.Exhausted(), "BIGINT")
+	})
+}
+
+func TestF02TagThatHasGivenIDsIsNotUnknownWhileItsTableIsEmpty(t *testing.T) {
+	onServers(t, func(t *testing.T, db testbed.Database) {
+		d := mustConnect(t, db)
+		for _, name := range []string{"order", "removed"} {
+			mark := segment.Mark{Counter: segment.Counter{Tag: name}, Fingerprint: d.add(name, tag.Fields{}).Fingerprint(), End: 10}
+			require.NoError(t, d.Remember(t.Context(), []segment.Mark{mark}))
+		}
+		require.NoError(t, d.remove("removed"))
+		refusal := func(name string) problem.Code {
+			_, err := d.Tag(t.Context(), name)
+			require.Error(t, err)
+			return problem.From(err).Code
+		}
+		db.Exec("DELETE FROM leaf_alloc")
+		assert.Equal(t, problem.Unavailable, refusal("order"))
+		assert.Equal(t, problem.UnknownTag, refusal("removed"))
+		assert.Equal(t, problem.UnknownTag, refusal("never"))
+		d.add("other", tag.Fields{})
+		assert.Equal(t, problem.UnknownTag, refusal("order"))
 	})
 }

@@ -83,9 +83,11 @@ func mysqlProduct() product {
 			nameText: "CONVERT(biz_tag" + anyText, descriptionText: "CONVERT(description" + anyText,
 			digest: "CONCAT(COUNT(*), '/', COALESCE(SUM(CRC32(biz_tag)), 0))",
 		},
-		tables: "SELECT t.table_name AS name, IF(e.transactions = 'NO', CONCAT('ALTER TABLE ', t.table_name, ' ENGINE=InnoDB'), '') AS cure " +
+		tables: "SELECT t.table_name AS name, IF(e.transactions = 'NO', CONCAT('has no transactions; run: ALTER TABLE ', t.table_name, ' ENGINE=InnoDB'), '') AS flaw " +
 			"FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine " +
 			"WHERE t.table_schema = DATABASE() AND t.table_name IN ?",
+		likeLeafs: "SELECT table_name FROM information_schema.columns WHERE table_schema = DATABASE() AND CAST(table_name AS BINARY) NOT IN (?, 'frond_tag') " +
+			"AND LOWER(column_name) IN ('biz_tag', 'max_id', 'step') GROUP BY table_name HAVING COUNT(*) = 3 ORDER BY 1",
 		warnings: "SELECT IF(@@innodb_flush_log_at_trx_commit IN (0, 2), 'innodb_flush_log_at_trx_commit is not 1, so a crash of the server can lose commits', '')",
 		dialector: func(connections *sql.DB) gorm.Dialector {
 			return gormmysql.New(gormmysql.Config{Conn: connections, SkipInitializeWithVersion: true})
@@ -185,7 +187,7 @@ func mysqlFault(err error) fault {
 		return faultConflict
 	case 1062:
 		return faultDuplicate
-	case 1045, 1130, 1698, 1820, 1862, 3118, 4151:
+	case 1045, 1130, 1524, 1698, 1820, 1862, 3118, 4151: // an unknown user may get 1524, for a plugin picked at random
 		return faultLogin
 	case 1044, 1046, 1049:
 		return faultNoDatabase

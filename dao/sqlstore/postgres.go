@@ -19,6 +19,8 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
+
+	"github.com/frond-id/frond/problem"
 )
 
 //go:embed postgres.sql
@@ -96,8 +98,17 @@ func postgresProduct() product {
 			// At a higher level, a transaction that waited for a row fails instead of reading it.
 			isolation: sql.LevelReadCommitted,
 		},
-		tables: "SELECT relname AS name, CASE relpersistence WHEN 'u' THEN 'ALTER TABLE ' || quote_ident(relname) || ' SET LOGGED' ELSE '' END AS cure " +
-			"FROM pg_class WHERE relname IN ? AND pg_table_is_visible(oid) AND has_any_column_privilege(oid, 'SELECT')",
+		// A table that was taken for missing would be hidden by a new one in the user's own schema.
+		tables: `SELECT relname AS name, CASE
+			WHEN NOT has_any_column_privilege(oid, 'SELECT') THEN 'is closed to this database user; grant SELECT, INSERT, UPDATE and DELETE on ' || oid::regclass
+			WHEN relpersistence = 'u' THEN 'does not outlast a crash; run: ALTER TABLE ' || oid::regclass || ' SET LOGGED'
+			WHEN row_security_active(oid) THEN 'may hide rows from this user; run: ALTER TABLE ' || oid::regclass || ' DISABLE ROW LEVEL SECURITY'
+			ELSE '' END AS flaw FROM pg_class WHERE relname IN ? AND pg_table_is_visible(oid)`,
+		// information_schema would leave out the tables that the user has no right on.
+		likeLeafs: `SELECT c.oid::regclass::text FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+			WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND relname <> 'frond_tag' AND c.oid IS DISTINCT FROM to_regclass(quote_ident(?))
+			AND lower(attname) IN ('biz_tag', 'max_id', 'step') GROUP BY c.oid HAVING count(*) = 3 ORDER BY 1`,
+		schemaHint: ", and the DSN's search_path to its schema",
 		warnings: "SELECT concat_ws('; ', CASE current_setting('fsync') WHEN 'off' THEN 'fsync is off, so a crash of the server can lose commits' END, " +
 			"CASE WHEN current_setting('server_encoding') <> 'UTF8' THEN 'the encoding is not UTF8, so some names of tags cannot be stored' END)",
 		dialector: func(connections *sql.DB) gorm.Dialector { return postgres.New(postgres.Config{Conn: connections}) },
@@ -122,7 +133,8 @@ func postgresProduct() product {
 // inspectPostgres reads the timeline from the name of the current WAL file,
 // since the control file keeps the old one for a while after a promotion. Its
 // settings last for the transaction alone, which is all that PgBouncer keeps.
-func inspectPostgres(tx *gorm.DB, _ bool) (on server, err error) {
+// Under SQL_ASCII, a row that is not UTF-8 would fail each query that meets it.
+func inspectPostgres(tx *gorm.DB, thorough bool) (on server, err error) {
 	var id sql.NullString
 	var unixMs int64
 	var ignored string
@@ -131,12 +143,27 @@ func inspectPostgres(tx *gorm.DB, _ bool) (on server, err error) {
 			(pg_control_system()).system_identifier || '/' || left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
 		(date_part('epoch', clock_timestamp()) * 1000)::bigint,
 		concat(set_config('lock_timeout', '%d', true), set_config('idle_in_transaction_session_timeout', '%d', true),
-			CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END)`,
+			CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END,
+			CASE current_setting('server_encoding') WHEN 'SQL_ASCII' THEN set_config('client_encoding', 'SQL_ASCII', true) END)`,
 		lockWait.Milliseconds(), idleLimit.Milliseconds())).Row().Scan(&id, &unixMs, &ignored)
 	if err == nil && !id.Valid {
 		err = errReadOnly
 	}
+	if err == nil && thorough {
+		err = checkPostgresStandby(tx)
+	}
 	return server{id: id.String, now: time.UnixMilli(unixMs)}, err
+}
+
+// checkPostgresStandby fails where reads are answered and every commit would hang.
+func checkPostgresStandby(tx *gorm.DB) error {
+	var missing bool
+	err := tx.Raw("SELECT current_setting('synchronous_standby_names') <> '' AND current_setting('synchronous_commit') <> 'local' " +
+		"AND NOT EXISTS (SELECT FROM pg_stat_get_wal_senders())").Row().Scan(&missing)
+	if err == nil && missing {
+		return problem.New(problem.Unavailable, "the database holds every commit for a synchronous standby, and none is connected; start one, or clear synchronous_standby_names")
+	}
+	return err
 }
 
 func postgresFault(err error) fault {

@@ -50,9 +50,12 @@ type product struct {
 	schema string
 	// ownSchema is the SQL for the name of the schema that holds the tables.
 	ownSchema string
-	// tables selects each table's name as name and, as cure, the statement that
-	// it needs before it can keep a commit. That is '' for a sound table.
+	// tables selects each table's name as name and, as flaw, what is wrong with it
+	// and the cure. That is '' for a sound table.
 	tables string
+	// likeLeafs selects the tables with Leaf's columns, other than the one named.
+	// schemaHint ends the advice for one that may be in another schema.
+	likeLeafs, schemaHint string
 	// warnings selects what is worth an operator's attention, as one text or ''.
 	warnings string
 

@@ -92,8 +92,8 @@ func TestNewTermKeepsTheSlotsOfNodesThatHaveNotStoppedPastAnyLostRenewal(t *test
 			beginTerm(t, store, "ours", 0)
 			entries, err := store.Registry(ours).List(t.Context())
 			require.NoError(t, err)
-			for number, hours := range []time.Duration{72, -28, 1, 72} {
-				assert.WithinDuration(t, now.Add(hours*time.Hour), time.UnixMilli(entries[number].CeilingMs), time.Minute, "slot %d", number)
+			for number, hours := range []int{72, -28, 1, 72} {
+				assert.WithinDuration(t, now.Add(time.Duration(hours)*time.Hour), time.UnixMilli(entries[number].CeilingMs), time.Minute, "slot %d", number)
 			}
 		})
 	}

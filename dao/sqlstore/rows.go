@@ -137,7 +137,7 @@ func (r rows) tag() tag.Tag {
 		t = r.frond.tag()
 	}
 	if l := r.leaf; l != nil && !r.ownRow() {
-		t.Name, t.Description, t.MaxID, t.Step, t.Flaw = l.BizTag, l.Description, l.MaxID, l.Step, l.Flaw
+		t.Name, t.Description, t.MaxID, t.Step, t.Widest, t.Flaw = l.BizTag, l.Description, l.MaxID, l.Step, l.Widest, l.Flaw
 	}
 	return t
 }

@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"cmp"
+	"database/sql"
 	"fmt"
 	"regexp"
 	"slices"
@@ -200,16 +201,16 @@ func checkVersion(version int) error {
 	return nil
 }
 
-// list returns which of the tables exist, and refuses one that cannot keep a commit.
+// list returns which of the tables exist, and refuses one that cannot be relied on.
 func (k *tableKeeper) list(db *gorm.DB) (map[string]bool, error) {
-	var tables []struct{ Name, Cure string }
+	var tables []struct{ Name, Flaw string }
 	if err := db.Raw(k.product.tables, namesOf(tablesOf(k.product.script(k.table())))).Scan(&tables).Error; err != nil {
 		return nil, err
 	}
 	present := map[string]bool{}
 	for _, t := range tables {
-		if present[t.Name] = true; t.Cure != "" {
-			return nil, refusal("the table %s has no transactions that outlast a crash; run: %s", t.Name, t.Cure)
+		if present[t.Name] = true; t.Flaw != "" {
+			return nil, refusal("the table %s %s", t.Name, t.Flaw)
 		}
 	}
 	return present, nil
@@ -218,20 +219,32 @@ func (k *tableKeeper) list(db *gorm.DB) (map[string]bool, error) {
 // findLeafTable reports whether Leaf's table exists. It refuses where the tags
 // seem to be in a table of another name.
 func (k *tableKeeper) findLeafTable(db *gorm.DB) (bool, error) {
-	result, err := db.Model(&leafRow{}).Select("biz_tag, max_id, step, description").Limit(1).Rows()
+	var columns []*sql.ColumnType
+	var empty bool
+	// In a transaction, so that the dialect's limits on waiting hold.
+	err := db.Transaction(func(tx *gorm.DB) error {
+		if _, err := k.product.inspect(tx, false); err != nil {
+			return err
+		}
+		result, err := tx.Model(&leafRow{}).Select(leafColumns).Limit(1).Rows()
+		if err != nil {
+			return err
+		}
+		columns, err = result.ColumnTypes()
+		empty = !result.Next()
+		return cmp.Or(err, result.Err(), result.Close())
+	})
 	if err != nil {
 		if err := ifPresent(err); err != nil {
 			return false, err
 		}
 		return false, k.refuseRenamed(db, "is missing")
 	}
-	columns, err := result.ColumnTypes()
-	empty := !result.Next()
-	if err := cmp.Or(err, result.Err(), result.Close()); err != nil {
-		return false, err
-	}
 	if kind := columns[1].DatabaseTypeName(); strings.Contains(kind, "FLOAT") || strings.Contains(kind, "DOUBLE") {
 		return false, refusal("max_id in %s is a floating-point column, which rounds; change it to BIGINT", k.table())
+	}
+	if kind := columns[0].DatabaseTypeName(); kind == "BPCHAR" || kind == "BINARY" {
+		return false, refusal("biz_tag in %s is a column that pads each name to its width; change it to VARCHAR(128)", k.table())
 	}
 	if empty && k.Table == "" {
 		return true, k.refuseRenamed(db, "is empty")
@@ -246,11 +259,9 @@ func (k *tableKeeper) refuseRenamed(db *gorm.DB, state string) error {
 		return nil
 	}
 	var others []string
-	err := db.Raw("SELECT table_name FROM information_schema.columns WHERE table_schema = " + k.product.ownSchema +
-		" AND LOWER(column_name) IN ('biz_tag', 'max_id', 'step') AND table_name <> 'frond_tag' GROUP BY table_name HAVING COUNT(*) = 3 ORDER BY 1").Scan(&others).Error
-	if others = slices.DeleteFunc(others, func(name string) bool { return name == k.table() }); err != nil || len(others) == 0 {
+	if err := db.Raw(k.product.likeLeafs, k.table()).Scan(&others).Error; err != nil || len(others) == 0 {
 		return err
 	}
-	return refusal("the table %s %s, but %s has Leaf's columns; set segment.table (FROND_SEGMENT_TABLE) to the table that holds the tags, or they would start again at 1. To begin with no tags, set it to %[1]s and run the SQL that `frond schema` prints",
-		k.table(), state, strings.Join(others, " or "))
+	return refusal("the table %s %s, but %s has Leaf's columns; set segment.table (FROND_SEGMENT_TABLE) to the table that holds the tags%s, or they would start again at 1. To begin with no tags, set it to %[1]s and run the SQL that `frond schema` prints",
+		k.table(), state, strings.Join(others, " or "), k.product.schemaHint)
 }

@@ -172,18 +172,42 @@ func TestTableThatGoesAwayIsNeverMadeAgain(t *testing.T) {
 	})
 }
 
-func TestTableThatCannotKeepACommitIsRefused(t *testing.T) {
+func TestTableThatCannotKeepACommitOrAValueIsRefused(t *testing.T) {
 	onServers(t, func(t *testing.T, db testbed.Database) {
-		create, cure := "CREATE TABLE leaf_alloc"+leafColumns+" ENGINE=MyISAM", "ALTER TABLE leaf_alloc ENGINE=InnoDB"
+		create, cure, padded := "CREATE TABLE leaf_alloc"+leafColumns+" ENGINE=MyISAM", "ALTER TABLE leaf_alloc ENGINE=InnoDB", "BINARY(32)"
 		if db.IsPostgres() {
-			create, cure = "CREATE UNLOGGED TABLE leaf_alloc"+leafColumns, "ALTER TABLE leaf_alloc SET LOGGED"
+			create, cure, padded = "CREATE UNLOGGED TABLE leaf_alloc"+leafColumns, "ALTER TABLE leaf_alloc SET LOGGED", "CHAR(32)"
 		}
-		for create, reason := range map[string]string{create: cure, "CREATE TABLE leaf_alloc" + strings.Replace(leafColumns, "BIGINT", "FLOAT", 1): "floating-point"} {
+		for create, reason := range map[string]string{
+			create: cure,
+			"CREATE TABLE leaf_alloc" + strings.Replace(leafColumns, "BIGINT", "FLOAT", 1):      "floating-point",
+			"CREATE TABLE leaf_alloc" + strings.Replace(leafColumns, "VARCHAR(128)", padded, 1): "pads each name",
+		} {
 			db.Exec(create)
 			db.Grant("ALL", "*")
 			_, err := connect(t, db, sqlstore.Options{})
 			require.ErrorContains(t, err, reason)
 			db.Exec("DROP TABLE leaf_alloc")
 		}
+	})
+}
+
+func TestLockedTableIsReportedAsThatAtTheStart(t *testing.T) {
+	onServers(t, func(t *testing.T, db testbed.Database) {
+		mustConnect(t, db)
+		session, err := db.Root.Conn(t.Context())
+		require.NoError(t, err)
+		defer func() { _ = session.Close() }()
+		lock, unlock := "LOCK TABLES leaf_alloc WRITE", "UNLOCK TABLES"
+		if db.IsPostgres() {
+			lock, unlock = "BEGIN; LOCK leaf_alloc", "ROLLBACK"
+		}
+		_, err = session.ExecContext(t.Context(), lock)
+		require.NoError(t, err)
+		d, err := connect(t, db, sqlstore.Options{})
+		require.NoError(t, err)
+		assert.Contains(t, problem.Detail(d.Health().Err), "its whole table")
+		_, err = session.ExecContext(t.Context(), unlock)
+		require.NoError(t, err)
 	})
 }

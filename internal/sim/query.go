@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/cluster"
 	"github.com/frond-id/frond/service/segment"
 	"github.com/frond-id/frond/service/status"
@@ -20,6 +21,16 @@ func (c Connection) Health() status.Database {
 		return status.Database{Err: c.route.link.failure()}
 	}
 	return status.Database{}
+}
+
+// Tag implements catalog.Store.
+func (c Connection) Tag(ctx context.Context, name string) (tag.Tag, error) {
+	tags, err := c.Tags(ctx, []string{name})
+	t, exists := tags[name]
+	if err == nil && !exists {
+		err = problem.UnknownTagNamed(name)
+	}
+	return t, err
 }
 
 // Tags implements catalog.Store.

@@ -21,6 +21,8 @@ import (
 
 // Store is the database of tags. Names match exactly.
 type Store interface {
+	// Tag returns a tag, or says why there is none.
+	Tag(ctx context.Context, name string) (tag.Tag, error)
 	// Tags returns those of the named tags that exist.
 	Tags(ctx context.Context, names []string) (map[string]tag.Tag, error)
 	// Digest changes whenever the set of names does.

@@ -137,7 +137,7 @@ func (e *entry) integers() (*buffer.Buffer, error) {
 	case e.format == nil:
 		return e.strict, nil
 	}
-	return nil, problem.New(problem.Conflict, "tag %q has a format, so its IDs are not integers", e.tag.Load().Name)
+	return nil, problem.New(problem.Conflict, "tag %q has a format, so its IDs are text; use FROND.NEXT", e.tag.Load().Name)
 }
 
 func (e *entry) numbers(ctx context.Context, count int64, dst []buffer.Range) ([]buffer.Range, error) {

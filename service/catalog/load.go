@@ -66,13 +66,9 @@ func (c *Catalog) load(ctx context.Context, name string) (*entry, error) {
 // read loads a tag from the database, once for all who ask meanwhile.
 func (c *Catalog) read(ctx context.Context, name string) (e *entry, shared bool, err error) {
 	loading := c.loads.DoChan(name, func() (any, error) {
-		tags, err := c.Store.Tags(c.ctx, []string{name})
+		t, err := c.Store.Tag(c.ctx, name)
 		if err != nil {
 			return nil, err
-		}
-		t, exists := tags[name]
-		if !exists {
-			return nil, problem.UnknownTagNamed(name)
 		}
 		return c.admit(t)
 	})

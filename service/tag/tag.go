@@ -42,6 +42,9 @@ type Tag struct {
 	LowestPeriod format.Period
 	// Origin is the max_id at which an undated tag began, and 0 if unknown.
 	Origin int64
+	// Widest is the largest max_id that the row holds, where its column is narrower
+	// than a BIGINT, and else 0.
+	Widest int64
 	Kind
 	// Flaw says what is wrong with a row that cannot be read, and is "" if nothing is.
 	Flaw string
@@ -113,6 +116,9 @@ func (t Tag) Last() int64 {
 	if t.MaxValue > 0 {
 		last = min(last, t.MaxValue)
 	}
+	if t.Widest > 0 {
+		last = min(last, t.Widest-1)
+	}
 	return last
 }
 
@@ -143,10 +149,16 @@ func (t Tag) LargestRange() int64 {
 // Exhausted is the refusal for a tag with too few IDs left.
 func (t Tag) Exhausted() error {
 	way := "use a new tag"
-	if t.Last() == t.MaxValue {
-		way = "raise its max_value, or " + way
+	switch {
+	case t.Last() == t.MaxValue:
+		way = "raise its max_value"
+	case t.Last() == t.Widest-1:
+		way = "widen the column max_id to BIGINT"
 	}
-	return problem.New(problem.Exhausted, "tag %q has too few IDs left: its counter ends at %d; %s", t.Name, t.Last(), way)
+	if t.Dated() {
+		way += ", or wait for its next period"
+	}
+	return problem.New(problem.Exhausted, "tag %q has fewer IDs left than were asked for: its counter ends at %d; ask for fewer, or %s", t.Name, t.Last(), way)
 }
 
 // CheckName refuses what no tag can be called.
