@@ -936,7 +936,7 @@ components:
         max_id:
           description: The next ID; on a tag that resets, that of the present period.
           allOf: [{$ref: "#/components/schemas/DecimalOrNumber"}]
-        period: {type: string, description: "The period that `max_id` is meant for. If it is over, `max_id` is left alone, or PATCH refuses."}
+        period: {type: string, description: "The period that `max_id` is meant for. If it is over, `max_id` is left alone, or PATCH refuses. Without it, PUT leaves alone the `max_id` that was last set, if that was for an earlier period."}
         step: {$ref: "#/components/schemas/Step"}
         description: {$ref: "#/components/schemas/Description"}
         max_step: {type: integer, format: int64, minimum: 0, nullable: true, description: The largest range that a node fetches. 0 or null clears it.}

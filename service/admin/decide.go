@@ -150,10 +150,16 @@ func (r Record) bringTo(q Request) (Record, error) {
 	if err != nil {
 		return r, err
 	}
-	if q.MaxID != nil && *q.MaxID > 0 && (past || *q.MaxID <= r.MaxID) {
+	if q.MaxID != nil && *q.MaxID > 0 && (past || *q.MaxID <= r.MaxID || r.hadInEarlierPeriod(q)) {
 		q.MaxID = nil
 	}
 	return r.change(q)
+}
+
+// hadInEarlierPeriod reports whether a max_id that names no period has done its
+// work in one that is over. Set again, it would skip the start of every period.
+func (r Record) hadInEarlierPeriod(q Request) bool {
+	return q.Period == "" && r.Dated() && r.LowestPeriod != r.Period && *q.MaxID == r.Lowest
 }
 
 // addAt is add, but also takes a tag that has run out, as an export may hold.

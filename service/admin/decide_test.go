@@ -111,6 +111,27 @@ func TestMaxIDOfADatedTagHoldsForOnePeriod(t *testing.T) {
 	assert.ErrorContains(t, err, "period must be the present one, 2027")
 }
 
+func TestPutRepeatedInANewPeriodSkipsNothing(t *testing.T) {
+	file := Request{Fields: tag.Fields{Format: yearly(), MaxID: n(413)}}
+	r, err := absent().put(file)
+	require.NoError(t, err)
+	r.MaxID = 3
+	r = r.At(r.Now.AddDate(1, 0, 0))
+
+	again, err := r.put(file)
+	require.NoError(t, err)
+	assert.Equal(t, r, again)
+
+	patched, err := r.change(file)
+	require.NoError(t, err)
+	assert.EqualValues(t, 413, patched.MaxID)
+	for period, maxID := range map[string]int64{"2028": 413, "": 414} {
+		raised, err := r.put(Request{Fields: tag.Fields{Format: yearly(), MaxID: &maxID}, Period: period})
+		require.NoError(t, err)
+		assert.Equal(t, maxID, raised.MaxID)
+	}
+}
+
 func TestTagThatHasRunOutIsPutOnlyWhenConfirmed(t *testing.T) {
 	q := Request{Fields: tag.Fields{MaxID: n(11), MaxValue: n(10)}}
 	_, err := absent().put(q)
