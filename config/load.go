@@ -166,17 +166,39 @@ func (c *Config) apply(settings []setting, layers ...layer) error {
 
 func (c *Config) applyFile(s setting, path string) error {
 	text, err := readText(path)
-	if text = s.trim(text); err == nil && text == "" {
-		err = errors.New("the file is empty")
-	} else if err == nil {
-		err = s.set(text)
+	if err == nil {
+		err = s.setFromFile(text)
 	}
 	if old, had := c.earlier[path]; had && err != nil {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%s keeps its old value: %s: %s", s.key, path, err))
-		text, err = old, s.set(old)
+		text, err = old, s.setFromFile(old)
 	}
 	c.secrets[path] = text
 	return err
+}
+
+func (s setting) setFromFile(text string) error {
+	if s.trim(text) == "" {
+		return errors.New("the file is empty")
+	}
+	if !s.commented {
+		return s.set(s.trim(text))
+	}
+	var kept []string
+	for i, line := range strings.Split(text, "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		// Tried alone, so that a refusal can name its line.
+		if err := s.set(line); err != nil && len(splitList(line)) > 0 {
+			return fmt.Errorf("line %d of the file %w", i+1, err)
+		}
+		kept = append(kept, line)
+	}
+	if len(kept) == 0 {
+		return errors.New("the file holds only comments")
+	}
+	return s.set(strings.Join(kept, "\n"))
 }
 
 // readText reads UTF-8, or UTF-16 that starts with a byte order mark.

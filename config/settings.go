@@ -17,6 +17,8 @@ type setting struct {
 	list bool
 	// verbatim values, such as passwords, keep the spaces around them.
 	verbatim bool
+	// commented values may have lines that start with # in their own file.
+	commented bool
 }
 
 func (s setting) trim(text string) string {
@@ -62,7 +64,7 @@ func (c *Config) settings() []setting {
 		{key: "url", help: "node that the tag and health commands call (default from listen)", set: into(&c.URL, parseURL)},
 		{key: "admin_token", secret: true, help: "token for the admin API (default generated, in admin.token)", set: into(&c.AdminToken, parseToken)},
 		{key: "read_token", secret: true, help: "token for metrics and the admin API's GET routes", set: into(&c.ReadToken, parseToken)},
-		{key: "client_tokens", list: true, secret: true, help: "tokens, one of which callers must send to get IDs", set: into(&c.ClientTokens, listOf(parseToken))},
+		{key: "client_tokens", list: true, secret: true, commented: true, help: "tokens, one of which callers must send to get IDs", set: into(&c.ClientTokens, listOf(parseToken))},
 		{key: "tls.cert", help: "PEM certificate, to serve HTTPS", set: into(&c.TLS.Cert, parseText)},
 		{key: "tls.key", help: "PEM key of that certificate", set: into(&c.TLS.Key, parseText)},
 		{key: "log.format", fallback: "console", help: "console or json", set: into(&c.LogFormat, oneOf("console", "json"))},

@@ -59,7 +59,7 @@ func (c *Config) readTokens(file *yamlFile) error {
 func (c *Config) readToken(path string, node *yaml.Node) (token access.Token, err error) {
 	entry := newYAMLFile(path, []setting{
 		{key: "tokens.name", set: into(&token.Name, parseText)},
-		{key: "tokens.token", secret: true, list: true, set: into(&token.Secrets, parseTokenLines)},
+		{key: "tokens.token", secret: true, list: true, commented: true, set: into(&token.Secrets, parseTokenLines)},
 		{key: "tokens.tags", list: true, set: into(&token.Tags, listOf(parseText))},
 		{key: "tokens.can", list: true, fallback: "get", set: into(&token.Can, parseRights)},
 	})

@@ -52,12 +52,41 @@ func TestBadTokenEntryNamesItsLineAndNoSecret(t *testing.T) {
 	}
 }
 
+func TestCommentInAFileOfTokensIsNoToken(t *testing.T) {
+	for _, read := range []func(path string) ([]string, error){
+		func(path string) ([]string, error) {
+			c, err := load(t, nil, "--config", writeFile(t, "client_tokens_file: "+path))
+			return c.ClientTokens, err
+		},
+		func(path string) ([]string, error) {
+			c, err := load(t, nil, "--config", writeFile(t, "tokens: [{name: a, tags: a, token_file: "+path+"}]"))
+			if err != nil {
+				return nil, err
+			}
+			return c.Tokens[0].Secrets, nil
+		},
+	} {
+		secrets, err := read(writeFile(t, "#\n#old\r\n  # since May, für Jo\nnew#1\n"))
+		require.NoError(t, err)
+		assert.Equal(t, []string{"new#1"}, secrets)
+		_, err = read(writeFile(t, "#old\n\n#\n"))
+		assert.ErrorContains(t, err, "only comments")
+		_, err = read(writeFile(t, "\n# ours\ngood\nhunter2 # Jo's\n"))
+		require.ErrorContains(t, err, "line 4 of the file must be printable")
+		assert.NotContains(t, err.Error(), "hunter")
+	}
+
+	c, err := load(t, nil, "--config", writeFile(t, `{client_tokens: "#a", tokens: [{name: b, tags: b, token: "#b"}]}`))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"#a", "#b"}, append(c.ClientTokens, c.Tokens[0].Secrets...))
+}
+
 func TestOneBadTokenFileKeepsItsValueAndHoldsUpNoOther(t *testing.T) {
 	shop, bank := writeFile(t, "shop-1"), writeFile(t, "bank-1")
 	c, err := load(t, nil, "--config", writeFile(t, "tokens:\n- {name: shop, tags: a, token_file: "+shop+"}\n- {name: bank, tags: b, token_file: "+bank+"}"))
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(bank, []byte("bank-2"), 0o600))
-	for _, bad := range []string{"", "two words"} {
+	for _, bad := range []string{"", "two words", "#shop-1"} {
 		require.NoError(t, os.WriteFile(shop, []byte(bad), 0o600))
 		c, err = c.Reload()
 		require.NoError(t, err)
