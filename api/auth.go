@@ -23,13 +23,25 @@ func (a *API) identify(c *gin.Context, rights access.Rights) *access.Caller {
 
 // require refuses a caller who has none of rights.
 func (a *API) require(rights access.Rights) gin.HandlerFunc {
-	return func(c *gin.Context) {
-		caller := a.identify(c, rights)
-		c.Set(callerKey, caller)
-		if err := caller.Require(rights); err != nil {
-			a.fail(c.Writer, caller, err)
-			c.Abort()
-		}
+	return func(c *gin.Context) { a.admit(c, a.identify(c, rights), rights) }
+}
+
+// requireReadOrNamedGet guards the counter behind a scrambled ID. Get is enough
+// only where it was granted on named tags: client_tokens have it on all, and
+// anonymous callers may.
+func (a *API) requireReadOrNamedGet(c *gin.Context) {
+	caller, rights := a.identify(c, access.Read), access.Read
+	if caller.Label != "" {
+		rights |= access.Get
+	}
+	a.admit(c, caller, rights)
+}
+
+func (a *API) admit(c *gin.Context, caller *access.Caller, rights access.Rights) {
+	c.Set(callerKey, caller)
+	if err := caller.Require(rights); err != nil {
+		a.fail(c.Writer, caller, err)
+		c.Abort()
 	}
 }
 

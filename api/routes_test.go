@@ -93,3 +93,16 @@ func TestTokenOpensItsOwnRightsAndTags(t *testing.T) {
 	absent := routesOver(sevens{missing: "bank"}, access.Tokens{})("GET /api/segment/get/bank", "")
 	assert.Equal(t, absent, call("GET /api/segment/get/bank", "get"), "a hidden tag looks like one that does not exist")
 }
+
+func TestOnlyANamedTokenDecodesAFormattedIDWithGet(t *testing.T) {
+	const route, letThrough = "GET /api/admin/tags/shop.a/decode/7", 501 // these routes have no database
+	call := routesOver(sevens{}, access.Tokens{Read: "read", Clients: []string{"client"}, Named: []access.Token{
+		{Name: "shop", Secrets: []string{"get"}, Can: access.Get, Tags: []string{"shop.*"}},
+		{Name: "shop", Secrets: []string{"lease"}, Can: access.Lease, Tags: []string{"shop.*"}},
+	}})
+	for token, want := range map[string]int{"": 401, "client": 403, "lease": 403, "get": letThrough, "read": letThrough} {
+		assert.Equal(t, want, call(route, token).Code, token)
+	}
+	open := routesOver(sevens{}, access.Tokens{Read: "read"})
+	assert.Equal(t, []int{401, letThrough}, []int{open(route, "").Code, open(route, "read").Code})
+}

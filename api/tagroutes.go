@@ -13,10 +13,10 @@ func (a *API) routeNumbers(decoders, readers, managers gin.IRoutes) {
 	decoders.GET("/api/snowflake/decode/:id", a.route(a.decodeSnowflake))
 	decoders.GET("/api/snowflake/bounds", a.route(a.showBounds))
 	decoders.Match([]string{http.MethodGet, http.MethodPost}, "/decodeSnowflakeId", a.decodeAsLeaf)
+	a.engine.GET("/api/admin/tags/:key/decode/*id", a.requireReadOrNamedGet, a.onTags(a.decodeFormatted)) // an ID may hold slashes
 
 	readers.GET("/api/admin/tags", a.onTags(a.listTags))
 	readers.GET("/api/admin/tags/:key", a.onTags(a.showTag))
-	readers.GET("/api/admin/tags/:key/decode/*id", a.onTags(a.decodeFormatted)) // an ID may hold slashes
 	readers.GET("/api/admin/removed/:key", a.onTags(a.showRemoved))
 	readers.GET("/api/admin/decode", a.onTags(a.findFormatted))
 	readers.POST("/api/admin/sample", a.route(a.showSample))
