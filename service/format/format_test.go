@@ -122,6 +122,8 @@ func TestFormatThatCannotWorkIsRefusedWithTheReason(t *testing.T) {
 		"twice: the counter starts again each day, and {MM}{DD}{N} does not show the year": {Template: "{MM}{DD}{N}"},
 		"does not show the month; add {MM} to the template, or set format.reset to year":   {Template: "{YY}{DD}{N}"},
 		"each day, and A{YYYY}{N} does not show the day":                                   {Prefix: "A", Date: "YYYY", Reset: "day"},
+		"add {MM} and {DD} to the template, or set format.reset to year":                   {Template: "{YYYY}{N}", Reset: "day"},
+		"add {YYYY} and {MM} to the template, or set format.reset to never":                {Template: "{DD}{N}"},
 		"each year, and {N} does not show the year":                                        {Reset: "year"},
 
 		"twice: it needs {N}":     {Template: "A{YYYY}"},

@@ -228,15 +228,14 @@ func (s Spec) checkReset() error {
 	if s.Reset != "" && s.Reset != reset.String() {
 		return invalid("reset", "must be day, month, year or never, not %.40q", s.Reset)
 	}
-	var lacks unit
-	switch {
-	case reset >= day && !s.shows(dayPart):
-		lacks = day
-	case reset >= month && !s.shows(monthPart):
-		lacks = month
-	case reset >= year && !s.shows(yearPart) && !s.shows(shortYearPart):
-		lacks = year
-	default:
+	var lacks []unit
+	var parts []string
+	for u := year; u <= reset; u++ {
+		if shown := s.shows(u.part()) || u == year && s.shows(shortYearPart); !shown {
+			lacks, parts = append(lacks, u), append(parts, u.part())
+		}
+	}
+	if len(lacks) == 0 {
 		return nil
 	}
 	field := "reset"
@@ -244,7 +243,7 @@ func (s Spec) checkReset() error {
 		field = "template"
 	}
 	return invalid(field, "would print one ID twice: the counter starts again each %s, and %s does not show the %s; add %s to the template, or set format.reset to %s",
-		reset, s.template(), lacks, lacks.part(), lacks-1)
+		reset, s.template(), lacks[len(lacks)-1], strings.Join(parts, " and "), lacks[0]-1)
 }
 
 func (s Spec) location() (*time.Location, error) {
