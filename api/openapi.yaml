@@ -366,9 +366,8 @@ paths:
     get:
       tags: [Tags]
       operationId: decodeFormattedID
-      description: A named token needs only `get`, on this tag.
       summary: Show the date and the counter behind a formatted ID
-      description: A wrong check character is a 400 that says so.
+      description: A named token needs only `get`, on this tag. A wrong check character is a 400 that says so.
       security: *reader
       parameters:
         - $ref: "#/components/parameters/tag"
