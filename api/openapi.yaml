@@ -1045,9 +1045,11 @@ components:
             leap_ms: {type: integer, format: int64, description: How far the wall clock has leapt ahead of the time that the node goes by.}
         issued:
           type: object
-          description: IDs since the start.
+          description: >-
+            IDs since the start. A token that does not see all tags gets only `segment`: the sum over
+            its own tags in use, leases included, which falls when one goes out of use.
           additionalProperties: false
-          required: [segment, lease, snowflake, uuid]
+          required: [segment]
           properties:
             segment: {$ref: "#/components/schemas/Decimal"}
             lease: {$ref: "#/components/schemas/Decimal"}

@@ -95,11 +95,13 @@ type layoutStatus struct {
 	EndsAt         string `json:"ends_at"`
 }
 
+// issuedStatus has only Segment for a token that does not see all tags: the sum
+// over its tags in use, leases included. The other totals tell of other callers.
 type issuedStatus struct {
-	Segment   int64 `json:"segment,string"`
-	Lease     int64 `json:"lease,string"`
-	Snowflake int64 `json:"snowflake,string"`
-	UUID      int64 `json:"uuid,string"`
+	Segment   int64  `json:"segment,string"`
+	Lease     *int64 `json:"lease,string,omitempty"`
+	Snowflake *int64 `json:"snowflake,string,omitempty"`
+	UUID      *int64 `json:"uuid,string,omitempty"`
 }
 
 type tagStatus struct {
@@ -135,11 +137,12 @@ func (a *API) showStatus(c *gin.Context) error {
 			snowflake.FormatMs(layout.EpochMs), layout.TimeBits, layout.DatacenterBits, layout.WorkerBits,
 			layout.BusinessBits, layout.SequenceBits, snowflake.FormatMs(layout.LastMs()),
 		},
-		Issued: issuedStatus{m.Segment.Issued(), m.Lease.Issued(), m.Snowflake.Issued(), m.UUID.Issued()},
-		Tags:   []tagStatus{},
+		Tags: []tagStatus{},
 	}
 	answer.Token.Name, answer.GetNeedsToken = caller.Name, !a.Keyring.Anonymous().Can(access.Get)
-	if !caller.SeesAll() {
+	if caller.SeesAll() {
+		answer.Issued = issuedStatus{m.Segment.Issued(), new(m.Lease.Issued()), new(m.Snowflake.Issued()), new(m.UUID.Issued())}
+	} else {
 		answer.Token.Tags = caller.Patterns()
 	}
 	if caller.Can(access.Manage) {
@@ -164,6 +167,11 @@ func (a *API) showStatus(c *gin.Context) error {
 			Kind: database.Product, Up: database.Err == nil, Host: database.Host, Writable: database.Writable, Error: problem.Detail(database.Err),
 		}
 		answer.Segment = &segmentStatus{len(usages), s.Rewinds, s.EtcdBehind, s.Cover.Seconds()}
+		if !caller.SeesAll() {
+			for _, u := range usages {
+				answer.Issued.Segment += u.Issued
+			}
+		}
 		answer.Tags = tagStatuses(report, usages, c.QueryArray("tag"))
 	}
 	if report.Worker != nil {

@@ -140,6 +140,13 @@ func TestScopedTokenManagesItsOwnTagsAndLearnsNothingOfOthers(t *testing.T) {
 	s.requireProblem(refusal, http.StatusConflict, "tag_exists")
 	assert.NotContains(t, refusal.Body, "SHOP")
 
+	s.addTag(node, `{"biz_tag": "payroll"}`)
+	for path, count := range map[string]int{segment("shop.order"): 7, segment("payroll"): 900, "/api/uuid/get": 1} {
+		require.NoError(t, node.Take(path, count).Err())
+	}
+	require.NoError(t, node.Call(http.MethodPost, "/api/segment/lease/payroll?size=50", "").Err())
+	assert.Equal(t, map[string]string{"segment": "7"}, answer[struct{ Issued map[string]string }](t, shop.Call(http.MethodGet, "/api/admin/status", "")).Issued)
+
 	node.Stop()
 	assert.Regexp(t, `"msg":"tag changed","tag":"shop.order","token":"shop","old":\{[^}]*"step":10,[^}]*\},"now":\{[^}]*"step":20,`, node.Log())
 }

@@ -3,6 +3,8 @@ import { byId, html, show, svg } from "./dom.js";
 import { roughly, secondsBetween } from "./words.js";
 
 const kinds = { segment: "Segment", snowflake: "Snowflake", uuid: "UUID", lease: "Leased" };
+// A token that sees only some tags is told of no other kind.
+const kindsIn = (status) => Object.keys(kinds).filter((kind) => kind in status.issued);
 const spanSeconds = 60;
 const margin = { top: 8, right: 2, bottom: 20, left: 42 };
 
@@ -17,11 +19,15 @@ export class RateChart {
   add(status) {
     const last = this.#last;
     this.#last = status;
-    // Totals compare only within one run of one node; a load balancer may switch nodes.
-    const seconds = last?.node === status.node && last.started_at === status.started_at ? secondsBetween(last.time, status.time) : 0;
+    show(byId("rates-scope"), status.token.tags ? "this token's tags on this node" : "this node");
+    byId("chart").ariaLabel = `IDs${status.token.tags ? " of this token's tags" : ""} that this node issued a second, over the last minute`;
+    // Totals compare only within one run of one node, and over the same tags; a load balancer may switch nodes.
+    const series = ({ node, started_at, token }) => JSON.stringify([node, started_at, token.tags]);
+    const seconds = last && series(last) === series(status) ? secondsBetween(last.time, status.time) : 0;
     if (seconds > 0) {
       const sample = { time: status.time };
-      for (const kind in kinds) sample[kind] = Number(BigInt(status.issued[kind]) - BigInt(last.issued[kind])) / seconds;
+      // A sum over tags falls when one goes out of use.
+      for (const kind of kindsIn(status)) sample[kind] = Math.max(0, Number(BigInt(status.issued[kind]) - BigInt(last.issued[kind])) / seconds);
       this.#samples = [...this.#samples, sample].filter(({ time }) => secondsBetween(time, status.time) <= spanSeconds);
     } else {
       this.#samples = [];
@@ -33,8 +39,8 @@ export class RateChart {
     const chart = byId("chart");
     const samples = this.#samples;
     const newest = samples.at(-1);
-    show(byId("legend"), ...Object.entries(kinds).map(([kind, label]) =>
-      html("li", { class: kind }, `${label} `, html("b", {}, newest ? roughly(newest[kind]) : "–"))));
+    show(byId("legend"), ...(this.#last ? kindsIn(this.#last) : []).map((kind) =>
+      html("li", { class: kind }, `${kinds[kind]} `, html("b", {}, newest ? roughly(newest[kind]) : "–"))));
 
     const { width, height } = chart.getBoundingClientRect();
     const active = Object.keys(kinds).filter((kind) => samples.some((sample) => sample[kind] > 0));

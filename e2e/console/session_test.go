@@ -80,6 +80,8 @@ func scopedTokenSeesItsOwnTags(s scene) {
 	s.awaitText("#tags-total", "1 for this token")
 	s.awaitText("#without-database-card", "only this token's tags")
 	s.awaitValue("document.body.textContent.includes('payroll')", "false")
+	s.awaitText("#rates-title", "this token's tags")
+	s.awaitCount("#legend li", 1)
 
 	s.click("#add-tag")
 	s.fill(field("biz_tag"), "refund"+kb.Enter)
