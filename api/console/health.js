@@ -1,6 +1,6 @@
 // The cards at the top of the page.
 import { byId, html, quoted, scope, show } from "./dom.js";
-import { byUrgency, databaseIsDown, etcdIsDown, isFailing, secondsWithoutEtcd, timeLeftTone, timeTone } from "./outlook.js";
+import { byUrgency, databaseIsDown, etcdIsDown, isFailing, lacksEtcd, secondsWithoutEtcd, timeLeftTone, timeTone } from "./outlook.js";
 import { counted, duration, isNotable, percent, secondsBetween, sentence, workerName } from "./words.js";
 
 const products = { mysql: "MySQL", postgres: "PostgreSQL", sqlite: "SQLite" };
@@ -81,6 +81,8 @@ function skewLine(ms) {
 
 const amongOwn = ({ token }) => token.tags && "Counts only this token's tags.";
 
+const refusing = (tags) => [quoted(tags[0].biz_tag), tags.length > 1 ? ` and ${tags.length - 1} more refuse` : " refuses", " callers now."];
+
 function withoutDatabaseTitle(status) {
   if (databaseIsDown(status)) return "Without the database";
   return status.tags.some((live) => isFailing(live, status)) ? "Tags in use" : "If the database stopped now";
@@ -91,8 +93,7 @@ function withoutDatabase(status) {
   const failing = tags.filter((live) => isFailing(live, status));
   const next = tags.slice(failing.length).find((live) => live.seconds_left !== undefined);
   if (failing.length > 0) {
-    return ["bad", `${counted(failing.length, "tag")} failing`,
-      [quoted(failing[0].biz_tag), failing.length > 1 ? ` and ${failing.length - 1} more refuse` : " refuses", " callers now."],
+    return ["bad", `${counted(failing.length, "tag")} failing`, refusing(failing),
       next && [quoted(next.biz_tag), ` lasts ${duration(next.seconds_left)} without the database.`], amongOwn(status)];
   }
   const lines = [tags.some((live) => live.strict) && "Strict tags stop at once.", amongOwn(status)];
@@ -110,9 +111,13 @@ function withoutEtcd(status) {
     .map((live) => [secondsWithoutEtcd(live, status), [quoted(live.biz_tag), why]])
     .filter(([seconds]) => seconds !== undefined);
   if (worker?.ceiling && worker.source !== "database") ends.push([secondsBetween(time, worker.ceiling), "Snowflake IDs stop first."]);
-  const lines = [tags.some((live) => live.strict) && "Strict tags are not counted.", amongOwn(status)];
-  if (ends.length === 0) return ["", "Not known", "No busy tag has been measured yet.", ...lines];
-
-  const [seconds, what] = ends.reduce((a, b) => (b[0] < a[0] ? b : a));
+  const [seconds, what] = ends.toSorted((a, b) => a[0] - b[0])[0] ?? [];
+  const stopped = tags.filter((live) => lacksEtcd(live, status));
+  if (stopped.length > 0) {
+    return ["bad", "Strict tags failing", refusing(stopped), what && [`The rest has ${duration(seconds)} left. `, ...[what].flat()], amongOwn(status)];
+  }
+  const strict = etcdIsDown(status) ? status.segment && "Any strict tag has stopped." : tags.some((live) => live.strict) && "Strict tags stop at once.";
+  const lines = [strict, amongOwn(status)];
+  if (!what) return ["", "Not known", "No busy tag has been measured yet.", ...lines];
   return [timeTone(seconds, etcdIsDown(status) || databaseIsDown(status)), `${duration(seconds)} left`, what, ...lines];
 }

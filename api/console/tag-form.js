@@ -174,6 +174,8 @@ export class TagForm {
     for (const name of this.#controls.keys()) {
       if (name.startsWith("format.")) boxOf(control(name)).hidden = form === "" || applies[name.slice("format.".length)] === false;
     }
+    show(byId("format.alphabet-hint"),
+      control("format.alphabet").value === "base62" && "Needs a case-sensitive column: MySQL's default takes a1 and A1 for the same ID.");
     const scrambled = form !== "" && control("format.scramble").checked && !control("strict").checked;
     control("format.scramble").disabled = control("strict").checked;
     control("strict").disabled = control("max_value").disabled = scrambled;

@@ -1,9 +1,12 @@
 // One tag in the table: what the database stores, and this node's buffer.
 import { badge, html, scope, show } from "./dom.js";
-import { isFailing, secondsWithoutEtcd, timeLeftTone } from "./outlook.js";
+import { isFailing, lacksEtcd, secondsWithoutEtcd, timeLeftTone } from "./outlook.js";
 import { duration, exact, idPattern, percent, roughly, sentence } from "./words.js";
 
-const hint = (text) => html("p", { class: "hint" }, text);
+const hint = (...content) => html("p", { class: "hint" }, ...content);
+
+// A number too wide for its cell breaks between its groups of digits.
+const figure = (integer) => html("span", { class: "figure" }, ...exact(integer).split(/(?<=,)/).flatMap((group) => [html("wbr", {}), group]).slice(1));
 
 // A cell carries its column's name, for a screen too narrow to have columns.
 class Cell {
@@ -71,30 +74,30 @@ const isRead = (tag) => tag.max_id !== undefined;
 
 function trouble(tag, live, status) {
   if (tag.error) return badge(isRead(tag) ? "bad row" : "unreadable", "bad");
-  if (live && isFailing(live, status)) return badge("failing", "bad");
+  if (lacksEtcd(tag, status) || (live && isFailing(live, status))) return badge("failing", "bad");
   return tag.space_used >= 1 && badge("used up", "bad");
 }
 
 // Each of these returns a cell's tone and its content.
 
 function maxID(tag) {
-  return isRead(tag) ? ["", exact(tag.max_id), tag.period && hint(`in ${tag.period}`)] : [];
+  return isRead(tag) ? ["", figure(tag.max_id), tag.period && hint(`in ${tag.period}`)] : [];
 }
 
 function step(tag) {
-  return isRead(tag) ? ["", exact(tag.step), tag.max_step && hint(`up to ${exact(tag.max_step)}`)] : [];
+  return isRead(tag) ? ["", figure(tag.step), tag.max_step && hint("up to ", figure(tag.max_step))] : [];
 }
 
 function spaceUsed(tag) {
   if (!isRead(tag)) return [];
-  return [tag.space_used >= 0.8 ? "bad" : "", percent(tag.space_used), tag.max_value && hint(`last ID ${exact(tag.max_value)}`)];
+  return [tag.space_used >= 0.8 ? "bad" : "", percent(tag.space_used), tag.max_value && hint("last ID ", figure(tag.max_value))];
 }
 
 function buffer(tag, live) {
   if (tag.strict) return ["", hint("Not buffered")];
   if (!live) return tag.error ? [] : ["", hint("Not in use")];
   const [current, reserve] = live.ranges ?? [];
-  return ["", html("div", { class: "gauge", "aria-hidden": "true" }, bar(current), bar(reserve)), hint(`${exact(live.buffered)} IDs`)];
+  return ["", html("div", { class: "gauge", "aria-hidden": "true" }, bar(current), bar(reserve)), hint(figure(live.buffered), " IDs")];
 }
 
 const rate = (_, live) => (live ? ["", roughly(live.rate)] : []);

@@ -31,8 +31,9 @@ export const signedMs = (ms) => `${ms > 0 ? "+" : ""}${exact(ms)} ms`;
 // A skew cannot cause a duplicate, but it disorders IDs across nodes by as much.
 export const isNotable = (skewMs) => Math.abs(skewMs) >= 1000;
 
-export function idPattern({ template, prefix = "", date = "", digits }) {
-  return template ? `${template}, ${counted(digits, "digit")}` : prefix + date + "N".repeat(digits);
+export function idPattern({ template, prefix = "", date = "", digits, alphabet }) {
+  const pattern = template ? `${template}, ${counted(digits, "digit")}` : prefix + date + "N".repeat(digits);
+  return alphabet ? `${pattern}, ${alphabet}` : pattern;
 }
 
 // Makes a sentence of one of the node's details.

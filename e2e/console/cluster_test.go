@@ -58,6 +58,27 @@ func followsACluster(s scene) {
 	s.awaitStale("#tags thead .stored", false)
 }
 
+func showsStrictTagsFailingWithoutEtcd(s scene) {
+	etcd := s.bed.StartEtcd(testbed.EtcdSpec{})
+	s.node = s.bed.StartNode(s.binary, s.bed.NewDatabase(s.bed.StartMySQL()).Env(), etcd.NewPrefix().Env())
+	s.node.WaitReady()
+	s.add(`{"biz_tag":"invoice","strict":true}`, `{"biz_tag":"unused","strict":true}`, `{"biz_tag":"order"}`)
+	s.take("invoice", 1)
+	s.take("order", 1)
+	s.do(chromedp.Navigate(s.node.URL))
+	s.signInAsAdmin()
+	s.awaitText("#without-etcd-card", "If etcd stopped now", "Strict tags stop at once.")
+
+	etcd.Kill()
+	s.awaitText("#without-etcd-card.bad", "Strict tags failing", "“invoice” refuses callers now.", "The rest has ")
+	s.awaitText(rowOf("invoice"), "failing", "None")
+	s.awaitText(rowOf("unused"), "failing")
+	s.awaitCount(rowOf("order")+" .badge", 0)
+
+	etcd.Start()
+	s.awaitCount("#tag-rows .badge.bad", 0)
+}
+
 func nearlyFill(s scene, etcd *testbed.Etcd) {
 	filler := strings.Repeat("x", 128<<10)
 	for i := 0; ; i++ {

@@ -50,6 +50,7 @@ func TestConsole(t *testing.T) {
 		"SearchesAndPages":               searchesAndPages,
 		"SortsByFullestAndBusiest":       sortsByFullestAndBusiest,
 		"ShowsAQuietTagAmongBusyOnes":    showsAQuietTagAmongBusyOnes,
+		"ShowsAUsedUpTagAsFailing":       showsAUsedUpTagAsFailing,
 		"FindsTheTagOfAnID":              findsTheTagOfAnID,
 		"WorksByKeyboard":                worksByKeyboard,
 		"WorksOnAPhone":                  worksOnAPhone,
@@ -64,6 +65,7 @@ func TestConsole(t *testing.T) {
 		})
 	}
 	t.Run("FollowsAClusterThroughAnOutage", func(t *testing.T) { followsACluster(newScene(t)) })
+	t.Run("ShowsStrictTagsFailingWithoutEtcd", func(t *testing.T) { showsStrictTagsFailingWithoutEtcd(newScene(t)) })
 }
 
 func (s scene) signInAsAdmin() {

@@ -129,6 +129,8 @@ func addsATemplateWithASample(s scene) {
 	s.fill(field("format.template"), "INV/{YYYY}{MM}/{N}-{C}")
 	s.fill(field("format.digits"), "4")
 	s.fill(field("format.time_zone"), "UTC")
+	s.choose(field("format.alphabet"), "base62")
+	s.awaitText(".field:has("+field("format.alphabet")+")", "case-sensitive column")
 	s.choose(field("format.alphabet"), "base32")
 	s.choose(field("format.reset"), "year")
 	s.fill(field("format.start"), "1,024")
@@ -141,7 +143,7 @@ func addsATemplateWithASample(s scene) {
 	assert.Equal(s.t, sample, s.take("invoice", 1))
 	assert.Contains(s.t, s.stored("invoice").Body,
 		`"format":{"template":"INV/{YYYY}{MM}/{N}-{C}","time_zone":"UTC","reset":"year","start":"1024","alphabet":"base32","digits":4}`)
-	s.awaitText(rowOf("invoice"), "INV/{YYYY}{MM}/{N}-{C}", "in "+sample[4:8])
+	s.awaitText(rowOf("invoice"), "INV/{YYYY}{MM}/{N}-{C}, 4 digits, base32", "in "+sample[4:8])
 	s.click(editButton("invoice"))
 	for name, want := range map[string]string{"format.alphabet": "base32", "format.reset": "year", "format.start": "1,024"} {
 		s.awaitField(name, want)

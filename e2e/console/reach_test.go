@@ -65,13 +65,21 @@ func worksOnAPhone(s scene) {
 }
 
 func fitsANarrowWindowInTwoTones(s scene) {
+	const brokenGroups = `[...document.querySelectorAll("#tag-rows td, #tag-rows td *")].flatMap((e) => [...e.childNodes])
+		.flatMap((node) => [...node.data?.matchAll(/\d+,?/g) ?? []].filter(({0: group, index}) => {
+			const range = new Range();
+			range.setStart(node, index);
+			range.setEnd(node, index + group.length);
+			return range.getClientRects().length > 1;
+		}))`
 	long := fmt.Sprintf("%0128d", 0)
 	s.add(`{"biz_tag":"` + long + `","max_id":"9000000000000000000","max_value":"9100000000000000000","description":"` + long + long + `"}`)
 	s.take(long, 300)
 	s.signInAsAdmin()
 	s.awaitText("#health", long)
-	for _, width := range []int64{1160, 1000, 700, 360} {
+	for _, width := range []int64{1160, 1000, 700, 360, 320} {
 		s.do(chromedp.EmulateViewport(width, 740))
+		s.awaitValue(brokenGroups, "")
 		s.awaitValue("document.documentElement.scrollWidth <= document.documentElement.clientWidth", "true")
 	}
 

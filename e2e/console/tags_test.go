@@ -72,6 +72,13 @@ func showsAQuietTagAmongBusyOnes(s scene) {
 	s.awaitText(rowOf("demo"), "999 IDs")
 }
 
+func showsAUsedUpTagAsFailing(s scene) {
+	s.add(`{"biz_tag":"seat","max_value":"50"}`)
+	s.take("seat", 50)
+	s.signInAsAdmin()
+	s.awaitText("#without-database-card.bad", "Tags in use", "1 tag failing", "“seat”")
+}
+
 func findsTheTagOfAnID(s scene) {
 	s.add(`{"biz_tag":"invoice","format":{"template":"INV/{YYYY}/{N}-{C}","time_zone":"UTC","digits":5}}`,
 		`{"biz_tag":"left","format":{"digits":8,"scramble":true}}`, `{"biz_tag":"right","format":{"digits":8}}`)
