@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
 
 	"github.com/frond-id/frond/api"
 	"github.com/frond-id/frond/api/transport"
@@ -37,6 +39,9 @@ func applyTags(cmd *cobra.Command, node *remote, _ []string) error {
 		return err
 	}
 	results, err := sendEntries(cmd, node, file, file.entries, true)
+	if err == nil {
+		err = refuseAlike(cmd, node, file, results)
+	}
 	if err = cmp.Or(err, file.err(path)); err != nil {
 		return err
 	}
@@ -56,6 +61,36 @@ func applyTags(cmd *cobra.Command, node *remote, _ []string) error {
 		}
 	}
 	return showPlan(cmd, plan, len(results), dryRun)
+}
+
+// refuseAlike notes the new names that differ only in accents. The node compares
+// each with the rows that exist, so it would find them only once one was added.
+// Of all the tables, only Leaf's on MySQL, which holds the plain tags, ignores accents.
+func refuseAlike(cmd *cobra.Command, node *remote, file *tagFile, results []api.Result) error {
+	var alike []mistake
+	collator, first := collate.New(language.Und, collate.Loose), map[string]entry{}
+	for i, result := range results {
+		if result.Action != api.Added {
+			continue
+		}
+		e := file.entries[i]
+		key := string(collator.KeyFromString(new(collate.Buffer), e.name))
+		if other, taken := first[key]; taken {
+			alike = append(alike, mistake{e.lineOf("biz_tag"), fmt.Sprintf(
+				"MySQL would confuse %q with %q on line %d; choose a name that differs by more than accents", e.name, other.name, other.lineOf("biz_tag"))})
+		} else if result.New.Kind == "plain" {
+			first[key] = e
+		}
+	}
+	if len(alike) == 0 {
+		return nil
+	}
+	type store struct{ Kind string }
+	status, err := callJSON[struct{ Stores map[string]store }](cmd.Context(), node, http.MethodGet, "/api/admin/status", nil)
+	if status.Stores["database"].Kind == "mysql" {
+		file.mistakes = append(file.mistakes, alike...)
+	}
+	return err
 }
 
 // openTagFile also returns what messages call the file.

@@ -73,6 +73,23 @@ func TestApplyChecksTheWholeFileFirstAndCanBeRepeated(t *testing.T) {
 	s.requireProblem(node.Take(orders, 1), http.StatusConflict, "exhausted")
 }
 
+func TestApplyRefusesNewNamesThatOnlyMySQLWouldConfuse(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *scene) {
+		node := s.startReady(1)[0]
+		file := s.writeFile("- biz_tag: résumé\n- biz_tag: Straße\n- biz_tag: कल\n- biz_tag: कुल\n- biz_tag: resume\n- biz_tag: strasse\n")
+		if s.server != testbed.Server(shared.mysql) {
+			assert.Contains(t, s.run(node, 0, "tag", "apply", "-f", file), "6 added")
+			assert.Contains(t, s.run(node, 0, "tag", "apply", "-f", file), "6 unchanged")
+			return
+		}
+		refusal := s.run(node, 1, "tag", "apply", "-f", file)
+		assert.Contains(t, refusal, `line 5: MySQL would confuse "resume" with "résumé" on line 1`)
+		assert.Contains(t, refusal, `line 6: MySQL would confuse "strasse" with "Straße" on line 2`)
+		assert.NotContains(t, refusal, "line 4")
+		assert.Zero(t, answer[api.TagPage](t, node.Call(http.MethodGet, "/api/admin/tags", "")).Total)
+	})
+}
+
 func TestExportMovesTagsToAnotherClusterButNoScrambledOneInUse(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
