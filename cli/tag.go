@@ -220,22 +220,26 @@ func tagRows(tags ...api.Tag) [][]string {
 	}
 	rows := [][]string{{"TAG", "KIND", "MAX_ID", "STEP", "MAX_STEP", "MAX_VALUE", "USED", "FORMAT", "DESCRIPTION"}}
 	for _, t := range tags {
-		maxID, kind := "-", t.Kind
+		maxID := "-"
 		if t.MaxID != nil {
 			maxID = number(*t.MaxID)
-		}
-		if t.Strict && t.Kind != "strict" {
-			kind += ", strict"
 		}
 		if t.Error != "" {
 			t.Description = "ERROR: " + t.Error
 		}
 		rows = append(rows, []string{
-			t.Name, kind, maxID, number(t.Step), orDash(t.MaxStep), orDash(t.MaxValue),
+			t.Name, kindOf(t), maxID, number(t.Step), orDash(t.MaxStep), orDash(t.MaxValue),
 			strconv.FormatFloat(100*t.SpaceUsed, 'f', 1, 64) + "%", cmp.Or(t.Format.String(), "-"), t.Description,
 		})
 	}
 	return rows
+}
+
+func kindOf(t api.Tag) string {
+	if t.Strict && t.Kind != "strict" {
+		return t.Kind + ", strict"
+	}
+	return t.Kind
 }
 
 func number(n int64) string { return strconv.FormatInt(n, 10) }

@@ -172,7 +172,7 @@ func showPlan(cmd *cobra.Command, plan []api.Result, total int, dryRun bool) err
 		count[result.Action]++
 		switch result.Action {
 		case api.Added:
-			rows = append(rows, []string{strings.TrimSpace("add " + result.New.Name + " " + differences(result))})
+			rows = append(rows, []string{strings.TrimSpace("add " + result.New.Name + " " + outline(result.New) + " " + differences(result))})
 		case api.Changed:
 			rows = append(rows, []string{"change " + result.New.Name + " " + differences(result)})
 		default:
@@ -184,6 +184,22 @@ func showPlan(cmd *cobra.Command, plan []api.Result, total int, dryRun bool) err
 	}
 	rows = append(rows, []string{fmt.Sprintf(summary, count[api.Added], count[api.Changed], total-count[api.Added]-count[api.Changed])})
 	return show(cmd, api.Results{Results: append([]api.Result{}, plan...), Applied: !dryRun}, rows)
+}
+
+// outline describes what cannot be taken back once a tag is added.
+func outline(t *api.Tag) string {
+	parts := []string{kindOf(*t)}
+	if pattern := t.Format.String(); pattern != "" {
+		parts = append(parts, pattern)
+	}
+	if t.MaxID != nil {
+		parts = append(parts, "starts at "+number(*t.MaxID))
+	}
+	text := strings.Join(parts, ", ")
+	if t.Period != "" {
+		text += " in " + t.Period
+	}
+	return "(" + text + ")"
 }
 
 // differences describes what changes in a tag that exists, or did.

@@ -61,7 +61,7 @@ func TestApplyChecksTheWholeFileFirstAndCanBeRepeated(t *testing.T) {
 
 	file := s.writeFile(manyTags() + "- {biz_tag: order, max_id: 7, step: 50}\n")
 	plan := s.run(node, 0, "tag", "apply", "-f", file, "--dry-run")
-	assert.Contains(t, plan, "add t449\nchange order (step 1000 -> 50, max_value 9000 -> none)\n450 to add, 1 to change, 0 unchanged")
+	assert.Contains(t, plan, "add t448 (strict, starts at 1)\nadd t449 (plain, starts at 1)\nchange order (step 1000 -> 50, max_value 9000 -> none)\n450 to add, 1 to change, 0 unchanged")
 	require.Equal(t, 2, total())
 	assert.Contains(t, s.run(node, 0, "tag", "apply", "-f", file), "450 added, 1 changed, 0 unchanged")
 	assert.Equal(t, "0 added, 0 changed, 451 unchanged\n", s.run(node, 0, "tag", "apply", "-f", file))
@@ -94,7 +94,7 @@ func TestExportMovesTagsToAnotherClusterButNoScrambledOneInUse(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	from, to := s.start(), s.start()
-	zone, _ := middayZone()
+	zone, now := middayZone()
 	for _, tag := range []string{
 		`{"biz_tag": "order", "max_step": 2000, "max_value": 999999, "description": "a: \"b\"\n#c"}`,
 		`{"biz_tag": "007", "strict": true, "format": {"template": "{N}/{YYYY}", "start": 5, "digits": 3, "time_zone": "` + zone + `"}}`,
@@ -105,7 +105,8 @@ func TestExportMovesTagsToAnotherClusterButNoScrambledOneInUse(t *testing.T) {
 	}
 	s.texts(from, "007", 3)
 	export := s.run(from, 0, "tag", "export")
-	s.run(to, 0, "tag", "apply", "-f", s.writeFile(export))
+	assert.Contains(t, s.run(to, 0, "tag", "apply", "-f", s.writeFile(export)),
+		fmt.Sprintf("add 007 (formatted, strict, NNN/YYYY %s start=5, starts at 8 in %d)\n", zone, now.Year()))
 	assert.Equal(t, export, s.run(to, 0, "tag", "export"))
 	assert.Regexp(t, "^008/", s.texts(to, "007", 1)[0])
 
