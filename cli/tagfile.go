@@ -82,15 +82,13 @@ func readTagFile(in io.Reader) (*tagFile, error) {
 	if data, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data); err != nil {
 		return nil, fmt.Errorf("line %d is not UTF-8; save the file as that", 1+bytes.Count(data, []byte("\n")))
 	}
+	roots, err := readDocuments(data)
+	if err != nil {
+		return nil, err
+	}
 	f, lists := &tagFile{}, 0
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("%s; it must be YAML, with plain spaces and no tabs, and quotes around text that starts with { or holds \": \"", strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		if list := f.listIn(document.Content[0]); list != nil {
+	for _, root := range roots {
+		if list := f.listIn(root); list != nil {
 			lists++
 			for _, item := range list.Content {
 				f.add(item)
@@ -102,6 +100,30 @@ func readTagFile(in io.Reader) (*tagFile, error) {
 	}
 	f.refuseRepeats()
 	return f, nil
+}
+
+func readDocuments(data []byte) (roots []*yaml.Node, _ error) {
+	if json.Valid(data) {
+		return []*yaml.Node{readJSON(data)}, nil
+	}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return nil, cmp.Or(jsonMistake(data), yamlMistake(err))
+		}
+		roots = append(roots, document.Content[0])
+	}
+}
+
+func yamlMistake(err error) error {
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	// The library names the line where the block around the mistake began.
+	if strings.HasPrefix(text, "line ") {
+		text = "at or after " + text
+	}
+	return fmt.Errorf("%s; it must be YAML, with plain spaces and no tabs, and quotes around text that starts with { or holds \": \"", text)
 }
 
 func (f *tagFile) listIn(root *yaml.Node) (list *yaml.Node) {

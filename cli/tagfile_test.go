@@ -64,6 +64,26 @@ func TestMistakeInATagFileIsNamedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestSyntaxErrorClaimsNoMoreThanItKnowsOfItsLine(t *testing.T) {
+	_, err := readTagFile(strings.NewReader("tags:\n- biz_tag: a\n  format:\n    digits: 3\n    template: {YYYY}-{N}\n"))
+	assert.ErrorContains(t, err, "at or after line 3: ")
+}
+
+func TestAnyJSONIsReadWithItsLines(t *testing.T) {
+	const text = "\t[\n{\"biz_tag\"\n: \"a\", \"description\": \"\\ud83d\\ude00 \x7f\u0085\u2028\", \"max_step\": null,\r\n" +
+		`"strict": true, "step": 10, "format": {"template": "INV\/{N}"}},` + "\n"
+	file, err := readTagFile(strings.NewReader(text + `{"biz_tag": "null",` + "\n" + `"step": []}]`))
+	require.NoError(t, err)
+	require.Len(t, file.entries, 1)
+	assert.JSONEq(t, `{"biz_tag":"a","description":"😀 \u007f\u0085\u2028","max_step":null,"strict":"true","step":"10","format":{"template":"INV/{N}"}}`,
+		string(file.entries[0].body))
+	assert.Equal(t, 4, file.entries[0].lineOf("format.template"))
+	assert.ErrorContains(t, file.err("f"), `line 6: "step" must be one value`)
+
+	_, err = readTagFile(strings.NewReader(text + `{"biz_tag" "b"}]`))
+	assert.ErrorContains(t, err, "line 5: invalid character")
+}
+
 func TestAnyTextSurvivesAnExport(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := api.Tag{Name: rapid.String().Draw(t, "name"), Description: rapid.String().Draw(t, "description")}
