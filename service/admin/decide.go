@@ -142,7 +142,7 @@ func (r Record) put(q Request) (next Record, err error) {
 func (r Record) bringTo(q Request) (Record, error) {
 	if q.Format != nil {
 		if err := q.Format.Validate(); err != nil {
-			return r, err
+			return r, r.AndFaultsOf(err, q.Fields)
 		}
 	}
 	q.Format = cmp.Or(q.Format, &format.Spec{})

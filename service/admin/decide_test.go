@@ -132,6 +132,22 @@ func TestPutRepeatedInANewPeriodSkipsNothing(t *testing.T) {
 	}
 }
 
+func TestWrongFormatHidesNoOtherMistake(t *testing.T) {
+	for _, on := range []Record{absent(), added(t, tag.Fields{Format: yearly()})} {
+		for _, spec := range []format.Spec{{Digits: 19}, {Digits: 6, Scramble: true}} {
+			_, err := on.put(Request{Fields: tag.Fields{
+				Format: &spec, Strict: &spec.Scramble, Label: new("formatted"), MaxID: n(5), Step: n(0), MaxValue: n(-1),
+			}})
+			var fields []string
+			for _, fault := range Faults(err) {
+				fields = append(fields, fault.Field)
+			}
+			require.Len(t, fields, 3, err)
+			assert.Equal(t, []string{"step", "max_value"}, fields[1:])
+		}
+	}
+}
+
 func TestTagThatHasRunOutIsPutOnlyWhenConfirmed(t *testing.T) {
 	q := Request{Fields: tag.Fields{MaxID: n(11), MaxValue: n(10)}}
 	_, err := absent().put(q)

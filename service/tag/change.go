@@ -27,14 +27,17 @@ func New(name string, fields Fields) (Tag, error) {
 		return Tag{}, err
 	}
 	t := Tag{Name: name, Step: DefaultStep, Kind: fields.kindOver(Kind{})}
+	if fields.MaxStep != nil {
+		t.Step = DefaultStepUnder(*fields.MaxStep)
+	}
 	if fields.Format != nil {
 		if err := t.Format.Validate(); err != nil {
-			return Tag{}, err
+			return Tag{}, t.AndFaultsOf(err, fields)
 		}
 	}
 	if t.Format.Scramble {
 		if t.Strict {
-			return Tag{}, invalid("format.scramble", "and strict exclude each other: scrambled IDs have no order")
+			return Tag{}, t.AndFaultsOf(invalid("format.scramble", "and strict exclude each other: scrambled IDs have no order"), fields)
 		}
 		key := make([]byte, format.KeyLen)
 		_, _ = rand.Read(key) // documented never to fail
@@ -43,14 +46,19 @@ func New(name string, fields Fields) (Tag, error) {
 	if !t.Dated() {
 		t.MaxID, t.Lowest = t.First(), t.First()
 	}
-	if fields.MaxStep != nil {
-		t.Step = DefaultStepUnder(*fields.MaxStep)
-	}
 	t, err := t.with(fields)
 	if !t.Dated() {
 		t.Origin = t.MaxID
 	}
 	return t, err
+}
+
+// AndFaultsOf joins to the refusal of a kind the faults that fields would have
+// on a tag of any kind.
+func (t Tag) AndFaultsOf(refusal error, fields Fields) error {
+	t.Kind, fields.Label = Kind{}, nil
+	_, err := t.with(fields)
+	return errors.Join(refusal, err)
 }
 
 // DefaultStepUnder returns the step of a tag for which only max_step is given.
@@ -64,7 +72,7 @@ func DefaultStepUnder(maxStep int64) int64 {
 // Change returns t with fields applied. max_id only rises and the kind stays.
 func (t Tag) Change(fields Fields) (Tag, error) {
 	if err := t.sameKind(fields.kindOver(t.Kind)); err != nil {
-		return Tag{}, err
+		return Tag{}, t.AndFaultsOf(err, fields)
 	}
 	changed, err := t.with(fields)
 	if err == nil && changed.MaxID < t.MaxID {
