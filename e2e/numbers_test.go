@@ -81,6 +81,14 @@ func TestBusinessSchemesAreIssuedAndDecodedOnEveryKindOfTag(t *testing.T) {
 	found := answer[api.Matches](t, node.Call(http.MethodGet, "/api/admin/decode?id="+url.QueryEscape(spoken), "")).Matches
 	assert.Contains(t, found, api.DecodedFormat{Tag: "voucher", ID: spoken, Counter: 2})
 
+	s.addTag(node, `{"biz_tag": "bare", "format": {"digits": 4, "alphabet": "base32"}}`)
+	s.addTag(node, `{"biz_tag": "lettered", "format": {"prefix": "A-", "digits": 3, "alphabet": "base32"}}`)
+	for id, want := range map[string]api.DecodedFormat{"00-07": {Tag: "bare", Counter: 7}, "A-007": {Tag: "lettered", Counter: 7}} {
+		want.ID = id
+		assert.Equal(t, []api.DecodedFormat{want}, answer[api.Matches](t, node.Call(http.MethodGet, "/api/admin/decode?id="+id, "")).Matches,
+			"a hyphen is passed over only where no tag prints it")
+	}
+
 	invoice := s.texts(node, "strict6", 1)[0]
 	assert.Regexp(t, `counter +426\n`, s.run(node, 0, "tag", "decode", "strict6", invoice))
 	for _, path := range []string{"/api/admin/tags/strict6/decode/", "/api/admin/decode?id="} {

@@ -46,29 +46,45 @@ func (a *Admin) Decode(ctx context.Context, caller *access.Caller, name, id stri
 
 // Find takes an ID apart with each tag whose format fits it. The lowest counter
 // comes first: under the wrong key, a scrambled ID gives a random one. If no
-// format fits but for a check character, the error says so.
+// format fits but for a check character, the error says so. Hyphens and spaces are
+// passed over only if no format fits with them.
 func (a *Admin) Find(ctx context.Context, caller *access.Caller, id string) (matches []Decoded, err error) {
 	names, err := namesFor(ctx, caller, a.store.FormattedNames)
 	if err != nil {
 		return nil, err
 	}
-	var mistyped error
+	var exact, loose readings
 	id = strings.TrimSpace(id)
 	err = a.each(ctx, names, func(r Record) {
-		if !r.Format.Fits(id) {
-			return
-		}
-		if decoded, err := r.decode(id); err == nil {
-			matches = append(matches, decoded)
-		} else if errors.Is(err, format.ErrCheck) {
-			mistyped = err
+		if fits, exactly := r.Format.Fits(id); fits && exactly {
+			exact.add(r.decode(id))
+		} else if fits {
+			loose.add(r.decode(id))
 		}
 	})
-	if len(matches) == 0 {
-		return nil, cmp.Or(err, mistyped)
+	found := exact
+	if len(exact.matches) == 0 && exact.mistyped == nil {
+		found = loose
+	}
+	if matches = found.matches; len(matches) == 0 {
+		return nil, cmp.Or(err, found.mistyped)
 	}
 	slices.SortStableFunc(matches, func(a, b Decoded) int { return cmp.Compare(a.Counter, b.Counter) })
 	return matches[:min(len(matches), mostMatches)], err
+}
+
+// readings is what several formats make of one ID.
+type readings struct {
+	matches  []Decoded
+	mistyped error
+}
+
+func (r *readings) add(decoded Decoded, err error) {
+	if err == nil {
+		r.matches = append(r.matches, decoded)
+	} else if errors.Is(err, format.ErrCheck) {
+		r.mistyped = err
+	}
 }
 
 // Sample returns the tag that fields describe and its first ID, were it added

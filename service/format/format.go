@@ -46,11 +46,29 @@ func New(spec Spec, key []byte) (*Format, error) {
 	return f, nil
 }
 
-// Fits reports whether id has the length of this format's IDs. It is a quick
-// way to pass over most formats before New and Decode.
-func (s Spec) Fits(id string) bool {
+// Fits reports whether id has the length of this format's IDs, and whether it has
+// that as it stands. It is a quick way to pass over most formats before New and Decode.
+func (s Spec) Fits(id string) (fits, exactly bool) {
 	parts, err := parseTemplate(s.template(), s.Digits)
-	return err == nil && parts.width() == len(id)
+	if err != nil {
+		return false, false
+	}
+	return parts.width() == len(s.ungroup(parts, id)), parts.width() == len(id)
+}
+
+// ungroup drops the hyphens and spaces that were put into a base32 ID to make it
+// easier to read. Only fixed text holds either, so their places tell them apart.
+func (s Spec) ungroup(parts template, id string) []byte {
+	if s.Alphabet != "base32" {
+		return []byte(id)
+	}
+	var text []byte
+	for _, c := range []byte(id) {
+		if c != '-' && c != ' ' || parts.prints(c, len(text)) {
+			text = append(text, c)
+		}
+	}
+	return text
 }
 
 // Decode returns the date that an ID shows, the year first, and its counter.
@@ -82,10 +100,9 @@ func (f *Format) Decode(id string) (date string, counter int64, err error) {
 
 // tidy returns id as it was printed, if each of its characters fits its place.
 func (f *Format) tidy(id string) (text []byte, fits bool) {
-	if len(id) != f.parts.width() {
+	if text = f.spec.ungroup(f.parts, id); len(text) != f.parts.width() {
 		return nil, false
 	}
-	text = []byte(id)
 	for _, p := range f.parts {
 		field := p.in(text)
 		if p.fixed() {

@@ -165,13 +165,15 @@ func TestEachMistypedCharacterFailsTheCheck(t *testing.T) {
 
 func TestBase32IsReadAsItIsSpoken(t *testing.T) {
 	f := newFormat(t, format.Spec{Template: "PO-{N}", Alphabet: "base32", Digits: 4})
-	for _, id := range []string{"PO-011Z", "po-oilz", "PO-OLIz"} {
+	for _, id := range []string{"PO-011Z", "po-oilz", "PO-OLIz", "PO-01-1Z", "P O - 01 1z-"} {
 		_, counter, err := f.Decode(id)
 		require.NoError(t, err)
 		assert.EqualValues(t, 1<<10|1<<5|31, counter)
 	}
 	_, _, err := f.Decode("PO-011U")
 	assert.ErrorContains(t, err, "look like PO-NNNN")
+	_, _, err = newFormat(t, format.Spec{Digits: 4}).Decode("01-12")
+	assert.ErrorContains(t, err, "look like NNNN")
 }
 
 func FuzzDecode(f *testing.F) {

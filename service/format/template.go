@@ -32,6 +32,16 @@ type template []part
 
 func (t template) width() int { return t[len(t)-1].at + t[len(t)-1].width }
 
+// prints reports whether every ID has the byte c at a place.
+func (t template) prints(c byte, at int) bool {
+	for _, p := range t {
+		if at < p.at+p.width {
+			return p.fixed() && p.text[at-p.at] == c
+		}
+	}
+	return false
+}
+
 func parseTemplate(text string, digits int) (template, error) {
 	if utf8.RuneCountInString(text) > longestTemplate {
 		return nil, invalid("template", "may have up to %d characters", longestTemplate)
