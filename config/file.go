@@ -32,7 +32,7 @@ func (f *yamlFile) parse(text string) error {
 			return nil
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w; look for a tab, a no-break space, a ``` line, or a value that starts with * or @ and needs quotes", f.path, err)
+			return fmt.Errorf("%s: %w; from there on, look for a tab, a no-break space, a ``` line, or a value that starts with * or @ and needs quotes", f.path, err)
 		}
 		if err := f.readSection("", document.Content[0]); err != nil {
 			return err

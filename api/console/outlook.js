@@ -7,10 +7,7 @@ export const etcdIsDown = (status) => status.stores.etcd?.up === false;
 // This holds of a tag that is not in use, too.
 export const lacksEtcd = ({ strict }, status) => Boolean(strict) && etcdIsDown(status);
 
-// A strict tag's space_used may be that of a period which is over.
-const isAllTaken = (live) => live.space_used >= 1 && !live.strict;
-
-const cannotFetch = (live, status) => Boolean(live.error) || databaseIsDown(status) || lacksEtcd(live, status) || isAllTaken(live);
+const cannotFetch = (live, status) => Boolean(live.error) || databaseIsDown(status) || lacksEtcd(live, status) || live.space_used >= 1;
 
 // A few IDs may be left that are too few for any caller's batch.
 export const isFailing = (live, status) => cannotFetch(live, status) && (live.buffered === "0" || live.seconds_left < 1);

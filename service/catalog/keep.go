@@ -50,7 +50,7 @@ type tended struct {
 func (c *Catalog) tend() []tended {
 	refusal, entries := c.Admit(), make([]tended, 0, c.inUse.Size())
 	for name, e := range c.inUse.Range {
-		usage := e.report()
+		usage := e.report(c.Now)
 		switch {
 		case refusal != nil:
 			c.retire(e, refusal)

@@ -1,9 +1,11 @@
 package catalog
 
 import (
+	"errors"
 	"math"
 	"time"
 
+	"github.com/frond-id/frond/problem"
 	"github.com/frond-id/frond/service/buffer"
 	"github.com/frond-id/frond/service/format"
 )
@@ -85,7 +87,7 @@ func (u Usage) SecondsWithoutEtcd(nodes int) *float64 {
 func (c *Catalog) Usages() []Usage {
 	usages := make([]Usage, 0, c.inUse.Size())
 	for _, e := range c.inUse.Range {
-		usages = append(usages, e.report())
+		usages = append(usages, e.report(c.Now))
 	}
 	return usages
 }
@@ -93,7 +95,7 @@ func (c *Catalog) Usages() []Usage {
 // Stocked reports whether any tag could be served without the database.
 func (c *Catalog) Stocked() bool {
 	for _, e := range c.inUse.Range {
-		if e.report().Buffered > 0 {
+		if e.report(c.Now).Buffered > 0 {
 			return true
 		}
 	}
@@ -101,7 +103,7 @@ func (c *Catalog) Stocked() bool {
 }
 
 // report samples the entry's usage and returns its state.
-func (e *entry) report() Usage {
+func (e *entry) report(clock func() time.Time) Usage {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := e.tag.Load()
@@ -111,6 +113,13 @@ func (e *entry) report() Usage {
 	total := tally{stats.Issued, stats.Asked}
 	if t.Strict {
 		u.period = format.Period(stats.Last.Date.Period)
+		// Its buffer knows nothing of a new period until a caller comes.
+		if t.Dated() && stats.Last.Len() > 0 && e.format.PeriodAt(clock()) > u.period {
+			u.period, u.last = e.format.PeriodAt(clock()), buffer.Range{}
+			if errors.Is(u.Err, problem.Exhausted) {
+				u.Err = nil
+			}
+		}
 	} else if e.calendar != nil {
 		total, u.Date = e.calendar.total(), e.format.Date(current.id)
 	}
