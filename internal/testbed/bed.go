@@ -97,13 +97,21 @@ func (b *Bed) FreeAddr() string {
 			continue
 		}
 		b.owner.Cleanup(func() { _ = claim.Close() })
-		if probe, err := net.Listen("tcp", addr); err == nil {
-			b.must(probe.Close(), "release "+addr)
+		if isFree(addr) {
 			return addr
 		}
 	}
 	b.owner.Fatalf("testbed: no free port")
 	return ""
+}
+
+// isFree lets no process be forked meanwhile. It would hold a copy of the probe
+// until its exec, and so keep the address in use for a moment more.
+func isFree(addr string) bool {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	probe, err := net.Listen("tcp", addr)
+	return err == nil && probe.Close() == nil
 }
 
 func (b *Bed) must(err error, doing string) {
